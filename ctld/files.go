@@ -18,7 +18,7 @@ func (c *controller) openDepot() (*depot.Depot, error) {
 
 func (c *controller) neededUploads() map[proto.UserName]map[proto.Hash]bool {
 	needed := map[proto.UserName]map[proto.Hash]bool{}
-	for j := range c.engine.View().Jobs(0) {
+	for j := range c.engine.View().Matching(proto.JobFilter{}, 0) {
 		if j.Spec.Upload == "" {
 			continue
 		}

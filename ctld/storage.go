@@ -107,7 +107,7 @@ func rewind(s *store.Store, from *os.File, nextID proto.JobID) (summary string, 
 		return "", err
 	}
 	summary = fmt.Sprintf("cluster %s as of %s; live jobs, which are held unless they still run: %d; the next job is %d",
-		header.Cluster, header.Taken, len(saved.Jobs), result.Receipt.Job)
+		header.Cluster, header.Taken, machine.Len(), result.Receipt.Job)
 	if _, err := machine.Apply(proto.Now(), state.Audit{Action: "restore", Detail: summary}); err != nil {
 		return "", err
 	}

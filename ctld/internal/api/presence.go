@@ -38,14 +38,14 @@ func (p *presence) attend(id proto.JobID) (leave func()) {
 // absent lists the interactive jobs that have had no client for patience.
 func (p *presence) absent(view *state.View, patience time.Duration) (ids []proto.JobID) {
 	var interactive []proto.JobID
-	for j := range view.Jobs(0) {
+	for j := range view.Awake(0) {
 		if j.Spec.Kind == proto.InteractiveJob {
 			interactive = append(interactive, j.ID)
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.jobs, func(id proto.JobID, a attendance) bool { return a.waiting == 0 && view.Job(id) == nil })
+	maps.DeleteFunc(p.jobs, func(id proto.JobID, a attendance) bool { return a.waiting == 0 && !view.Has(id) })
 	for _, id := range interactive {
 		if a, known := p.jobs[id]; !known {
 			p.jobs[id] = attendance{left: time.Now()}

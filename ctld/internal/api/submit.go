@@ -143,8 +143,8 @@ func (s *Server) act(c call) error {
 // first, so that ending a running job does not start one that is about to go.
 func (s *Server) sweep(c call, f proto.JobFilter) (refs []proto.JobRef) {
 	seen := map[proto.JobID]bool{}
-	for j := range s.Engine.View().Jobs(0) {
-		if c.Controls(&j.Job) && f.Match(&j.Job) && !seen[j.Root()] {
+	for j := range s.Engine.View().Matching(f, 0) {
+		if c.Controls(&j.Job) && !seen[j.Root()] {
 			seen[j.Root()], refs = true, append(refs, proto.JobRef{ID: j.Root()})
 		}
 	}

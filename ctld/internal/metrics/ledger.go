@@ -76,7 +76,7 @@ func newLedger(view *state.View, board *telemetry.Board) *ledger {
 	for _, p := range view.Partitions {
 		l.totals[payer{p.Name, noAccount}] = usage{}
 	}
-	for j := range view.Jobs(0) {
+	for j := range view.Awake(0) {
 		if j.Run != nil {
 			l.update(view, j)
 			t := l.open[j.ID]

@@ -74,12 +74,12 @@ func lines(view *state.View, now proto.Time) map[line]*waiting {
 	for _, p := range view.Partitions {
 		all[line{payer{p.Name, noAccount}, noReason}] = new(waiting)
 	}
-	for j := range view.Jobs(0) {
+	for j := range view.Matching(proto.JobFilter{States: []proto.JobState{proto.Pending}}, 0) {
 		count := 1.0
 		if j.IsArray() {
 			count = float64(j.Array.Tasks.Len())
 		}
-		if j.State != proto.Pending || count == 0 {
+		if count == 0 {
 			continue
 		}
 		l := line{payer{j.Spec.Partitions[0], cmp.Or(listed[j.Spec.Account], noAccount)}, cmp.Or(view.Explain(j).Reason, noReason)}

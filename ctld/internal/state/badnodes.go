@@ -159,9 +159,7 @@ func (m *Machine) noteProbation(name proto.NodeName, p Probation) {
 	if p.User != "" {
 		m.shunned[p.User] = append(m.shunned[p.User], name)
 	}
-	for j := range m.Jobs(0) {
-		if j.Run == nil && (j.Owner.Name == was || j.Owner.Name == p.User) {
-			m.stale = append(m.stale, j.ID)
-		}
+	for j := range m.Matching(proto.JobFilter{Users: []proto.UserName{was, p.User}, States: []proto.JobState{proto.Pending}}, 0) {
+		m.stale = append(m.stale, j.ID)
 	}
 }

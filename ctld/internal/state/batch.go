@@ -78,6 +78,11 @@ func newBatch() *Batch {
 func (m *Machine) Drain() *Batch {
 	m.closeFeed()
 	b := m.batch
+	for _, j := range b.Jobs {
+		if j.dormant() {
+			m.jobs.ReplaceOrInsert(packJob(j))
+		}
+	}
 	view := m.View
 	view.jobs, view.nodes = m.jobs.Clone(), m.nodes.Clone()
 	b.View, m.batch = &view, newBatch()
@@ -95,7 +100,7 @@ func (m *Machine) edit(j *Job) *Job {
 // add makes j, which nobody else has, a live job's record.
 func (m *Machine) add(j *Job) *Job {
 	m.batch.Jobs[j.ID] = j
-	m.jobs.ReplaceOrInsert(jobEntry{j.ID, j})
+	m.jobs.ReplaceOrInsert(jobEntry{id: j.ID, job: j})
 	return j
 }
 

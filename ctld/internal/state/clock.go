@@ -26,16 +26,12 @@ func (m *Machine) setAlarm(a alarm) {
 
 // NextTick returns when the next Tick is due, or proto.Never.
 func (m *Machine) NextTick() proto.Time {
-	next := proto.Never
+	next := m.keys.nextExpiry()
 	if a, ok := m.alarms.Min(); ok {
-		next = a.at
+		next = min(next, a.at)
 	}
 	if m.plan != nil {
 		next = min(next, m.plan.Due)
-	}
-	if r := &m.keys; len(r.oldest) > 0 {
-		// Late, so that keys expire in groups and not with a commit each.
-		next = min(next, r.byHash[r.oldest[0]].Expires.Add(10*proto.Second))
 	}
 	return next
 }

@@ -38,7 +38,7 @@ func (m *Machine) checkCycle(j *Job) error {
 	for waiters := []*Job{j}; len(waiters) > 0; waiters = waiters[1:] {
 		for _, c := range waiters[0].Unmet.Conditions {
 			ref, target := m.subject(waiters[0], c)
-			if j.isPartOf(ref) || c.Kind == proto.Singleton && namesakeOf(j).precedes(namesakeOf(waiters[0])) {
+			if j.isPartOf(ref) || c.Kind == proto.Singleton && j.precedes(waiters[0]) {
 				return proto.Errorf(proto.Invalid, "job %s would wait for itself, through job %s", j.Ref(), waiters[0].Ref())
 			}
 			if target != nil && !target.State.Ended() && !seen[target.ID] {

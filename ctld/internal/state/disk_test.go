@@ -113,7 +113,7 @@ func (d *disk) load() Saved {
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.jobs)) {
 		if _, ended := d.ended[id]; !ended {
-			saved.Jobs = append(saved.Jobs, decoded[*Job](d.jobs[id]))
+			saved.Jobs.Add(decoded[*Job](d.jobs[id]))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.nodes)) {

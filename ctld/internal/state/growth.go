@@ -38,7 +38,7 @@ func (m *Machine) tidy() {
 		return
 	}
 	m.tidied = m.now
-	ended := func(id proto.JobID) bool { return id != 0 && m.Job(id) == nil }
+	ended := func(id proto.JobID) bool { return id != 0 && !m.Has(id) }
 	var needless []alarm
 	m.alarms.Ascend(func(a alarm) bool {
 		if ended(a.job) || a.node != "" && m.Node(a.node) == nil {

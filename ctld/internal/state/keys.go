@@ -24,38 +24,66 @@ func HashKey(user proto.UserName, key string) KeyHash {
 
 // Key records what a submission created.
 type Key struct {
-	Hash    KeyHash       `cbor:"1,keyasint"`
-	Made    proto.StepRef `cbor:"2,keyasint"`
-	Expires proto.Time    `cbor:"-"`
+	Hash KeyHash       `cbor:"1,keyasint"`
+	Made proto.StepRef `cbor:"2,keyasint"`
 }
 
 // Expired reports whether a Key in a Batch is to be deleted.
 func (k Key) Expired() bool { return k.Made.Attempt.Job == 0 }
 
 type keyring struct {
-	byHash map[KeyHash]Key
-	oldest []KeyHash
+	made map[KeyHash]proto.StepRef
+	// bunches are oldest first.
+	bunches []bunch
 }
 
-func (r *keyring) add(k Key) {
-	r.byHash[k.Hash] = k
-	r.oldest = append(r.oldest, k.Hash)
+// bunch is keys that expire together, and so with one commit of bounded size.
+type bunch struct {
+	hashes  []KeyHash
+	expires proto.Time
+}
+
+const (
+	bunchSize = 2048
+	bunchSpan = 10 * proto.Second
+)
+
+func (r *keyring) add(now proto.Time, k Key) {
+	if n := len(r.bunches); n == 0 || len(r.bunches[n-1].hashes) == bunchSize || r.bunches[n-1].expires < now.Add(keyLifetime) {
+		r.bunches = append(r.bunches, bunch{expires: now.Add(keyLifetime + bunchSpan)})
+	}
+	last := &r.bunches[len(r.bunches)-1]
+	r.made[k.Hash], last.hashes = k.Made, append(last.hashes, k.Hash)
+}
+
+func (r *keyring) nextExpiry() proto.Time {
+	if len(r.bunches) == 0 {
+		return proto.Never
+	}
+	return r.bunches[0].expires
+}
+
+// shift follows a step of the clock.
+func (r *keyring) shift(step proto.Duration) {
+	for i := range r.bunches {
+		r.bunches[i].expires = r.bunches[i].expires.Add(step)
+	}
 }
 
 func (m *Machine) remember(hash KeyHash, made proto.StepRef) {
 	if hash != (KeyHash{}) {
-		k := Key{hash, made, m.now.Add(keyLifetime)}
-		m.keys.add(k)
-		m.batch.Keys = append(m.batch.Keys, k)
+		m.keys.add(m.now, Key{hash, made})
+		m.batch.Keys = append(m.batch.Keys, Key{hash, made})
 	}
 }
 
 func (m *Machine) expireKeys() {
-	const perTick = 10_000 // bounds the batch
 	r := &m.keys
-	for n := 0; n < perTick && len(r.oldest) > 0 && r.byHash[r.oldest[0]].Expires <= m.now; n++ {
-		m.batch.Keys = append(m.batch.Keys, Key{Hash: r.oldest[0]})
-		delete(r.byHash, r.oldest[0])
-		r.oldest = r.oldest[1:]
+	for r.nextExpiry() <= m.now && len(m.batch.Keys) < bunchSize {
+		for _, hash := range r.bunches[0].hashes {
+			m.batch.Keys = append(m.batch.Keys, Key{Hash: hash})
+			delete(r.made, hash)
+		}
+		r.bunches[0], r.bunches = bunch{}, r.bunches[1:]
 	}
 }

@@ -38,7 +38,7 @@ type Job struct {
 	Fence *Fence `cbor:"30,keyasint,omitempty"`
 
 	// class is set while the scheduler has the job.
-	class sched.Class
+	class sched.Class `pack:"-"`
 }
 
 // Run is the progress of a job's current attempt.

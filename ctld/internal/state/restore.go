@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/google/btree"
 
 	"gangway/proto"
@@ -17,7 +19,7 @@ type Saved struct {
 	Tokens []Token
 	Nodes  []*Node
 	// Jobs and Steps are those that have not ended, in order.
-	Jobs  []*Job
+	Jobs  SavedJobs
 	Steps []*Step
 	Keys  []Key
 	Usage []sched.Record
@@ -31,14 +33,14 @@ func Restore(now proto.Time, saved Saved, archive Archive) *Machine {
 		View: View{
 			Site:   &saved.Site,
 			Feed:   saved.Feed,
-			jobs:   btree.NewG(degree, func(a, b jobEntry) bool { return a.id < b.id }),
+			jobs:   btree.NewG(degree, jobEntry.before),
 			nodes:  btree.NewG(degree, func(a, b nodeEntry) bool { return a.name < b.name }),
 			tokens: map[identity.Fingerprint]Token{},
 		},
 		now: now, lastID: saved.LastID, archive: archive, batch: newBatch(),
 		steps:     map[proto.JobID][]*Step{},
 		arrays:    map[proto.JobID]*array{},
-		keys:      keyring{byHash: map[KeyHash]Key{}},
+		keys:      keyring{made: make(map[KeyHash]proto.StepRef, len(saved.Keys))},
 		quota:     quota{byUser: map[proto.UserName]int{}},
 		watchers:  map[proto.JobID]map[proto.JobID]struct{}{},
 		namesakes: btree.NewG(degree, namesake.before),
@@ -51,8 +53,7 @@ func Restore(now proto.Time, saved Saved, archive Archive) *Machine {
 		m.keepToken(t)
 	}
 	for _, k := range saved.Keys {
-		k.Expires = now.Add(keyLifetime)
-		m.keys.add(k)
+		m.keys.add(now, k)
 	}
 	for _, n := range saved.Nodes {
 		n.Connected, n.Used, n.Jobs, n.lost = false, proto.Share{}, nil, now
@@ -67,17 +68,25 @@ func Restore(now proto.Time, saved Saved, archive Archive) *Machine {
 	for _, s := range saved.Steps {
 		m.steps[s.Attempt.Job] = append(m.steps[s.Attempt.Job], s)
 	}
-	giveUp := m.mendNodes(saved.Jobs)
-	for _, j := range m.mendArrays(saved.Jobs) {
+	giveUp := m.mendNodes(saved.Jobs.awake)
+	for _, j := range m.mendArrays(saved.Jobs.awake) {
+		m.jobs.ReplaceOrInsert(jobEntry{id: j.ID, job: j})
 		m.restoreJob(j)
 	}
+	r := new(room)
+	for _, e := range saved.Jobs.dormant {
+		j := e.in(r)
+		m.restoreJob(j)
+		e.class = j.class
+		m.jobs.ReplaceOrInsert(e)
+	}
+	slices.Sort(m.stale)
 	giveUp()
 	m.settle()
 	return m
 }
 
 func (m *Machine) restoreJob(j *Job) {
-	m.jobs.ReplaceOrInsert(jobEntry{j.ID, j})
 	m.index(j)
 	m.stale = append(m.stale, j.ID)
 	if j.Run == nil {

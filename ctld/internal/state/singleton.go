@@ -1,28 +1,30 @@
 package state
 
 import (
-	"cmp"
+	"hash/fnv"
 	"slices"
 
 	"gangway/proto"
 )
 
-// namesake is an entry in the index of live jobs and arrays by owner and name.
+// namesake is an entry in the index of live jobs and arrays by a hash of their
+// owner and name.
 type namesake struct {
-	owner proto.UserName
-	name  string
-	id    proto.JobID
+	hash uint64
+	id   proto.JobID
 }
 
-func namesakeOf(j *Job) namesake { return namesake{j.Owner.Name, j.Spec.Name, j.Root()} }
-
-func (a namesake) before(b namesake) bool {
-	return cmp.Or(cmp.Compare(a.owner, b.owner), cmp.Compare(a.name, b.name), cmp.Compare(a.id, b.id)) < 0
+func namesakeOf(j *Job) namesake {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(string(j.Owner.Name) + "\x00" + j.Spec.Name)) // it never fails
+	return namesake{h.Sum64(), j.Root()}
 }
 
-// precedes reports whether a is an earlier job of the same owner and name.
-func (a namesake) precedes(b namesake) bool {
-	return a.owner == b.owner && a.name == b.name && a.id < b.id
+func (a namesake) before(b namesake) bool { return a.hash < b.hash || a.hash == b.hash && a.id < b.id }
+
+// precedes reports whether j is an earlier job of the same owner and name.
+func (j *Job) precedes(k *Job) bool {
+	return j.Owner.Name == k.Owner.Name && j.Spec.Name == k.Spec.Name && j.Root() < k.Root()
 }
 
 // rival returns a job that a singleton must wait for: the nearest earlier one
@@ -30,13 +32,13 @@ func (a namesake) precedes(b namesake) bool {
 func (m *Machine) rival(j *Job) (found *Job) {
 	own, started := namesakeOf(j), j.Array.ID != 0 && m.Job(j.Array.ID) != nil && m.Job(j.Array.ID).underWay()
 	visit := func(n namesake) bool {
-		if n.owner != own.owner || n.name != own.name {
+		if n.hash != own.hash {
 			return false
 		}
 		other := m.Job(n.id)
 		// An earlier singleton waits for an array that has started, so the rest of that array must not wait for it.
 		waitsForUs := started && slices.ContainsFunc(other.Unmet.Conditions, isSingleton)
-		if n.precedes(own) && !waitsForUs || own.precedes(n) && other.underWay() {
+		if other.precedes(j) && !waitsForUs || j.precedes(other) && other.underWay() {
 			found = other
 		}
 		return found == nil

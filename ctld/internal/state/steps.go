@@ -25,8 +25,8 @@ type SubmitStep struct {
 const maxLiveSteps = 10_000
 
 func (c SubmitStep) apply(m *Machine) (Result, error) {
-	if k, ok := m.keys.byHash[c.Key]; ok {
-		return Result{Step: k.Made}, nil
+	if made, ok := m.keys.made[c.Key]; ok {
+		return Result{Step: made}, nil
 	}
 	j := m.find(proto.JobRef{ID: c.Job})
 	if err := c.check(m, j); err != nil {

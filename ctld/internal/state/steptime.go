@@ -40,10 +40,7 @@ func (m *Machine) leap(by proto.Duration) {
 		}
 	}
 	m.fences.shift(by)
-	for hash, k := range m.keys.byHash {
-		shift(&k.Expires)
-		m.keys.byHash[hash] = k
-	}
+	m.keys.shift(by)
 	var active []proto.JobID
 	for _, n := range slices.Collect(m.Nodes()) {
 		m.changeNode(n, func(n *Node) { shift(&n.lost) })

@@ -20,8 +20,8 @@ type Submit struct {
 }
 
 func (c Submit) apply(m *Machine) (Result, error) {
-	if k, ok := m.keys.byHash[c.Key]; ok {
-		return Result{Receipt: proto.Receipt{Job: k.Made.Attempt.Job}}, nil
+	if made, ok := m.keys.made[c.Key]; ok {
+		return Result{Receipt: proto.Receipt{Job: made.Attempt.Job}}, nil
 	}
 	if c.Refusal != nil {
 		return Result{}, c.Refusal

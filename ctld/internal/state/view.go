@@ -25,51 +25,9 @@ type View struct {
 	plan   *sched.Plan
 }
 
-type jobEntry struct {
-	id  proto.JobID
-	job *Job
-}
-
 type nodeEntry struct {
 	name proto.NodeName
 	node *Node
-}
-
-// Job returns a job that has not ended, or nil.
-func (v *View) Job(id proto.JobID) *Job {
-	e, _ := v.jobs.Get(jobEntry{id: id})
-	return e.job
-}
-
-// Jobs yields the jobs that have not ended, from the given id upwards.
-func (v *View) Jobs(from proto.JobID) iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		v.jobs.AscendGreaterOrEqual(jobEntry{id: from}, func(e jobEntry) bool { return yield(e.job) })
-	}
-}
-
-// JobsBelow yields the jobs that have not ended, from the given id downwards.
-func (v *View) JobsBelow(from proto.JobID) iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		v.jobs.DescendLessOrEqual(jobEntry{id: from}, func(e jobEntry) bool { return yield(e.job) })
-	}
-}
-
-// Tasks yields the live records that have been split off from an array.
-func (v *View) Tasks(whole *Job) iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		unseen := whole.Tally.Unfinished
-		for j := range v.Jobs(whole.ID + 1) {
-			if j.Array.ID == whole.ID {
-				if unseen--; !yield(j) {
-					return
-				}
-			}
-			if unseen == 0 {
-				return
-			}
-		}
-	}
 }
 
 // Node returns a node that has joined, or nil.

@@ -170,7 +170,7 @@ func contents(t *testing.T, s *Store) (lines []string) {
 	}
 	saved, err := s.Load()
 	check(t, err)
-	jobs := saved.Jobs
+	jobs := live(t, s)
 	for j, err := range s.EndedSince("", 0) {
 		check(t, err)
 		if jobs = append(jobs, j); !slices.Contains(ids(t, s.EndedSince(j.Owner.Name, j.Ended)), j.ID) || !j.IsArray() && s.EndedJob(j.Ref()).ID != j.ID {
@@ -191,7 +191,7 @@ func contents(t *testing.T, s *Store) (lines []string) {
 	group, err := s.ReadLog()
 	check(t, err)
 	lines = append(lines, fmt.Sprintf("loaded: %d tokens, %d nodes, %d jobs, %d steps, %d keys, %d usages, %d entries of the group's log",
-		len(saved.Tokens), len(saved.Nodes), len(saved.Jobs), len(saved.Steps), len(saved.Keys), len(saved.Usage), len(group.Entries)))
+		len(saved.Tokens), len(saved.Nodes), len(live(t, s)), len(saved.Steps), len(saved.Keys), len(saved.Usage), len(group.Entries)))
 	if start(t, s); s.Unreadable() > 0 {
 		t.Errorf("set aside: %+v", s.Status().SetAside)
 	}

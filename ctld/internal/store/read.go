@@ -7,12 +7,14 @@ import (
 	"github.com/dgraph-io/badger/v4"
 
 	"gangway/ctld/internal/state"
+	"gangway/proto"
 	"gangway/proto/codec"
 )
 
 // Load reads the live state.
 func (s *Store) Load() (saved state.Saved, err error) {
 	err = s.view(func(txn *badger.Txn) error {
+		var withSteps []proto.JobID
 		err := errors.Join(
 			loadSite(txn, &saved.Site),
 			loadLastID(txn, &saved.LastID),
@@ -21,19 +23,19 @@ func (s *Store) Load() (saved state.Saved, err error) {
 			collect(txn, key(nodes), &saved.Nodes),
 			collect(txn, key(submissionKeys), &saved.Keys),
 			collect(txn, key(usage), &saved.Usage),
-			collect(txn, key(liveJobs), &saved.Jobs),
+			each(txn, key(liveJobs), func(j *state.Job) {
+				if j.Run != nil && j.Run.NextStep > 0 {
+					withSteps = append(withSteps, j.ID)
+				}
+				saved.Jobs.Add(j)
+			}),
 		)
-		for _, j := range saved.Jobs {
-			if j.Run == nil || j.Run.NextStep == 0 {
-				continue
-			}
-			var all []*state.Step
-			err = errors.Join(err, collect(txn, key(steps).id(j.ID), &all))
-			for _, step := range all {
+		for _, id := range withSteps {
+			err = errors.Join(err, each(txn, key(steps).id(id), func(step *state.Step) {
 				if !step.State.Ended() {
 					saved.Steps = append(saved.Steps, step)
 				}
-			}
+			}))
 		}
 		return err
 	})
@@ -97,15 +99,20 @@ func scan(txn *badger.Txn, prefix, start keyBytes, visit func(*badger.Item) (boo
 	return nil
 }
 
-// collect appends the records with a prefix. Its error lists those that it had to leave out.
+// collect appends the records with a prefix.
 func collect[T any](txn *badger.Txn, prefix keyBytes, into *[]T) error {
+	return each(txn, prefix, func(record T) { *into = append(*into, record) })
+}
+
+// each visits the records with a prefix. Its error lists those that it had to leave out.
+func each[T any](txn *badger.Txn, prefix keyBytes, visit func(T)) error {
 	var skipped []error
 	err := scan(txn, prefix, prefix, func(item *badger.Item) (bool, error) {
 		var record T
 		if err := decode(item, &record); err != nil {
 			skipped = append(skipped, err)
 		} else {
-			*into = append(*into, record)
+			visit(record)
 		}
 		return true, nil
 	})

@@ -94,11 +94,11 @@ func TestReplaceTakesAllButWhatIsLocal(t *testing.T) {
 	}
 	_, err := to.Replace(bytes.NewReader(file))
 	check(t, err)
-	saved, err := to.Load()
+	jobs := live(t, to)
 	check(t, err)
 	kept, err := read[string](to, own)
-	if check(t, err); to.Partial() || len(saved.Jobs) != 1 || saved.Jobs[0].ID != 1 || to.EndedJob(proto.JobRef{ID: 2}) == nil || *kept != "ours" {
-		t.Errorf("got the jobs %v, and the local record %q", saved.Jobs, *kept)
+	if check(t, err); to.Partial() || len(jobs) != 1 || jobs[0].ID != 1 || to.EndedJob(proto.JobRef{ID: 2}) == nil || *kept != "ours" {
+		t.Errorf("got the jobs %v, and the local record %q", jobs, *kept)
 	}
 }
 

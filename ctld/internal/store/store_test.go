@@ -67,6 +67,13 @@ func ids(t *testing.T, jobs func(func(*state.Job, error) bool)) (found []proto.J
 	return found
 }
 
+func live(t *testing.T, s *Store) []*state.Job {
+	t.Helper()
+	var jobs []*state.Job
+	check(t, s.view(func(txn *badger.Txn) error { return collect(txn, key(liveJobs), &jobs) }))
+	return jobs
+}
+
 func tablesInUse(t *testing.T, s *Store) string {
 	t.Helper()
 	var used []byte
@@ -90,10 +97,12 @@ func TestLoadGivesWhatIsLive(t *testing.T) {
 	want := state.Saved{
 		Site: state.Site{Settings: proto.Settings{ClusterName: "lab"}}, LastID: 3,
 		Tokens: []state.Token{{Kind: proto.NodeToken}}, Nodes: []*state.Node{{Node: proto.Node{Name: "n1"}}},
-		Jobs: []*state.Job{job(1, "alice", 0), running}, Steps: []*state.Step{step(1, proto.Running)},
-		Keys: []state.Key{{Hash: state.KeyHash{1}, Made: step(0, "").StepRef}},
+		Steps: []*state.Step{step(1, proto.Running)},
+		Keys:  []state.Key{{Hash: state.KeyHash{1}, Made: step(0, "").StepRef}},
 	}
-	b := batchOf(append(want.Jobs, job(3, "alice", 0))...)
+	want.Jobs.Add(job(1, "alice", 0))
+	want.Jobs.Add(running)
+	b := batchOf(job(1, "alice", 0), running, job(3, "alice", 0))
 	b.Site, b.LastID, b.Tokens = &want.Site, want.LastID, want.Tokens
 	b.Keys = []state.Key{want.Keys[0], {Hash: state.KeyHash{2}, Made: want.Keys[0].Made}}
 	b.Nodes = map[proto.NodeName]*state.Node{"n1": want.Nodes[0], "n2": {}}
@@ -202,9 +211,8 @@ func TestBatchesLargerThanATransaction(t *testing.T) {
 			s := open(t, t.TempDir())
 			check(t, write(s))
 			s = reopen(t, s)
-			saved, err := s.Load()
-			if check(t, err); len(saved.Jobs) != len(changes) || strings.ContainsAny(tablesInUse(t, s), string(intentKey)+string(intentPieces)) {
-				t.Errorf("%d of %d jobs are there, in the tables %q", len(saved.Jobs), len(changes), tablesInUse(t, s))
+			if jobs := live(t, s); len(jobs) != len(changes) || strings.ContainsAny(tablesInUse(t, s), string(intentKey)+string(intentPieces)) {
+				t.Errorf("%d of %d jobs are there, in the tables %q", len(jobs), len(changes), tablesInUse(t, s))
 			}
 		})
 	}
@@ -227,8 +235,8 @@ func TestOpensAfterACrashThatLeftEmptyLogs(t *testing.T) {
 	for _, name := range []string{"00099.mem", "000099.vlog"} {
 		check(t, os.WriteFile(filepath.Join(s.db.Opts().Dir, name), nil, 0o600))
 	}
-	if saved, err := open(t, s.db.Opts().Dir).Load(); err != nil || len(saved.Jobs) != 1 {
-		t.Errorf("got %d jobs and %v", len(saved.Jobs), err)
+	if jobs := live(t, open(t, s.db.Opts().Dir)); len(jobs) != 1 {
+		t.Errorf("got %d jobs", len(jobs))
 	}
 }
 

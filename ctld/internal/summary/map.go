@@ -26,12 +26,16 @@ func Map(view *state.View, board *telemetry.Board) proto.ClusterMap {
 	for _, n := range computeNodes(view) {
 		m.Nodes = append(m.Nodes, mapNode(n, board.GPUs(n), holders[n.Name]))
 	}
-	for j := range view.Jobs(0) {
-		if j.IsArray() {
+	dormant := view.Len()
+	for j := range view.Awake(0) {
+		if dormant--; j.IsArray() {
 			m.Jobs[j.State] += j.Array.Tasks.Len()
 		} else {
 			m.Jobs[j.State]++
 		}
+	}
+	if dormant > 0 {
+		m.Jobs[proto.Pending] += dormant
 	}
 	return m
 }

@@ -42,7 +42,7 @@ func (s *Selection) matcher() func(*state.Job) bool {
 
 // ranked is a live job with its place in the queue.
 type ranked struct {
-	*state.Job
+	id proto.JobID
 	// group is 0 for jobs that run, and 1 for those that wait.
 	group int
 	// weight is the start of one that runs, and the priority of one that waits.
@@ -51,13 +51,13 @@ type ranked struct {
 
 func rank(view *state.View, j *state.Job) ranked {
 	if j.State == proto.Pending {
-		return ranked{j, 1, view.Explain(j).Priority}
+		return ranked{j.ID, 1, view.Explain(j).Priority}
 	}
-	return ranked{j, 0, int64(j.Current().Started)}
+	return ranked{j.ID, 0, int64(j.Current().Started)}
 }
 
 func inQueueOrder(a, b ranked) int {
-	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(b.weight, a.weight), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(b.weight, a.weight), cmp.Compare(a.id, b.id))
 }
 
 // Queue lists the jobs that run, the latest first, and then those that wait, by priority.
@@ -65,12 +65,12 @@ func Queue(view *state.View, s Selection, now proto.Time) proto.JobRows {
 	list, matches := proto.JobRows{Jobs: []proto.JobRow{}}, s.matcher()
 	var best []ranked
 	var last ranked // nothing that follows it can be shown
-	for j := range view.Jobs(0) {
+	for j := range view.Matching(s.Filter, 0) {
 		if !matches(j) {
 			continue
 		}
 		list.Total++
-		if r := rank(view, j); last.Job == nil || inQueueOrder(r, last) < 0 {
+		if r := rank(view, j); last.id == 0 || inQueueOrder(r, last) < 0 {
 			best = append(best, r)
 		}
 		if len(best) == 2*s.end() {
@@ -80,7 +80,7 @@ func Queue(view *state.View, s Selection, now proto.Time) proto.JobRows {
 	}
 	slices.SortFunc(best, inQueueOrder)
 	for _, r := range within(s.Stretch, best) {
-		list.Jobs = append(list.Jobs, row(view.Explain(r.Job), now))
+		list.Jobs = append(list.Jobs, row(view.Explain(view.Job(r.id)), now))
 	}
 	list.More = list.Total > s.end()
 	return list

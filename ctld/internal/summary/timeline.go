@@ -49,7 +49,7 @@ func Timeline(view *state.View, ended Jobs, f Frame) (proto.Timeline, error) {
 			t.addPromise(j, p)
 		}
 	}
-	for j := range view.Jobs(0) {
+	for j := range view.Awake(0) {
 		t.addAttempts(j)
 	}
 	read := 0

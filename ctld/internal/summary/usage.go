@@ -80,7 +80,7 @@ func (l *Ledger) Usage(ctx context.Context, latest func() *state.View, endedSinc
 
 	// A job's end is dated by its node, so one that is reported late falls in the past.
 	recent, horizon := tally{}, now.Add(-proto.Minute)
-	for j := range view.Jobs(0) {
+	for j := range view.Awake(0) {
 		recent.add(j, g, first, now)
 		if j.Run != nil && !surelyRuns(view, j) {
 			horizon = min(horizon, j.Current().Started)

@@ -1,0 +1,151 @@
+package state
+
+import (
+	"iter"
+	"slices"
+	"unique"
+
+	"gangway/ctld/internal/pack"
+	"gangway/proto"
+	"gangway/sched"
+)
+
+// A long queue is mostly jobs that have yet to start. Between the commits that
+// change it, such a job is dormant: it lies packed, in a sixth of the room.
+
+// dormant reports whether j is kept packed. Those that anything looks for
+// often, or that share their spec, are not.
+func (j *Job) dormant() bool {
+	return j.State == proto.Pending && len(j.Attempts) == 0 && j.Array.ID == 0 && j.Spec.Kind != proto.InteractiveJob
+}
+
+var jobCodec = pack.For[Job]()
+
+// jobEntry has either a record, or a dormant job in its other fields.
+type jobEntry struct {
+	id  proto.JobID
+	job *Job
+
+	packed string
+	owner  unique.Handle[proto.UserName]
+	class  sched.Class
+}
+
+func (e jobEntry) before(f jobEntry) bool { return e.id < f.id }
+
+func packJob(j *Job) jobEntry {
+	return jobEntry{id: j.ID, packed: jobCodec.Pack(j), owner: unique.Make(j.Owner.Name), class: j.class}
+}
+
+// room is what a dormant job is unpacked into.
+type room struct {
+	job  Job
+	spec proto.JobSpec
+}
+
+// in returns the entry's record, for which it may use r.
+func (e jobEntry) in(r *room) *Job {
+	if e.packed == "" {
+		return e.job
+	}
+	*r = room{}
+	r.job.Spec, r.job.class = &r.spec, e.class
+	jobCodec.Unpack(e.packed, &r.job)
+	return &r.job
+}
+
+// record returns a record that may be kept.
+func (e jobEntry) record() *Job {
+	if e.packed == "" {
+		return e.job
+	}
+	return e.in(new(room))
+}
+
+// Job returns a job that has not ended, or nil.
+func (v *View) Job(id proto.JobID) *Job {
+	e, _ := v.jobs.Get(jobEntry{id: id})
+	return e.record()
+}
+
+// Has reports whether there is such a job that has not ended.
+func (v *View) Has(id proto.JobID) bool { return v.jobs.Has(jobEntry{id: id}) }
+
+// Len counts the records that have not ended.
+func (v *View) Len() int { return v.jobs.Len() }
+
+// Jobs yields the jobs that have not ended, from the given id upwards.
+func (v *View) Jobs(from proto.JobID) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		v.jobs.AscendGreaterOrEqual(jobEntry{id: from}, func(e jobEntry) bool { return yield(e.record()) })
+	}
+}
+
+// JobsBelow yields the jobs that have not ended, from the given id downwards.
+func (v *View) JobsBelow(from proto.JobID) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		v.jobs.DescendLessOrEqual(jobEntry{id: from}, func(e jobEntry) bool { return yield(e.record()) })
+	}
+}
+
+// Matching yields the jobs that f matches, from the given id upwards. It is the
+// way through a long queue, but each record holds only until the next: use Job
+// for one to keep.
+func (v *View) Matching(f proto.JobFilter, from proto.JobID) iter.Seq[*Job] {
+	pending := len(f.Nodes) == 0 && (len(f.States) == 0 || slices.Contains(f.States, proto.Pending))
+	owners := map[unique.Handle[proto.UserName]]bool{}
+	for _, name := range f.Users {
+		owners[unique.Make(name)] = true
+	}
+	return func(yield func(*Job) bool) {
+		r := new(room)
+		v.jobs.AscendGreaterOrEqual(jobEntry{id: from}, func(e jobEntry) bool {
+			if e.job == nil && (!pending || len(owners) > 0 && !owners[e.owner]) {
+				return true
+			}
+			j := e.in(r)
+			return !f.Match(&j.Job) || yield(j)
+		})
+	}
+}
+
+// Awake yields, from the given id upwards, the jobs that have had an attempt,
+// are interactive or belong to an array, and passes quickly over the rest.
+func (v *View) Awake(from proto.JobID) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		v.jobs.AscendGreaterOrEqual(jobEntry{id: from}, func(e jobEntry) bool { return e.job == nil || yield(e.job) })
+	}
+}
+
+// Tasks yields the live records that have been split off from an array.
+func (v *View) Tasks(whole *Job) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		unseen := whole.Tally.Unfinished
+		if unseen == 0 {
+			return
+		}
+		for j := range v.Awake(whole.ID + 1) {
+			if j.Array.ID != whole.ID {
+				continue
+			}
+			if unseen--; !yield(j) || unseen == 0 {
+				return
+			}
+		}
+	}
+}
+
+// SavedJobs gathers the live jobs of a store, and never holds a long queue unpacked.
+type SavedJobs struct {
+	awake   []*Job
+	dormant []jobEntry
+}
+
+// Add takes over the next record, in order of id.
+func (s *SavedJobs) Add(j *Job) {
+	if j.dormant() {
+		s.dormant = append(s.dormant, packJob(j))
+	} else {
+		s.awake = append(s.awake, j)
+	}
+}
