@@ -12,21 +12,43 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 )
 
-type report struct {
-	// confined is Gangway with cgroups. It and slurm are nil if they did not run.
-	gangway, slurm, confined *system
+type unit string
 
-	rows []row
-	bare []float64
-}
+const (
+	milliseconds unit = "ms"
+	megabytes    unit = "MB"
+	perSecond    unit = "/s"
+)
 
-func (r *report) systems() []*system {
-	return slices.DeleteFunc([]*system{r.gangway, r.confined, r.slurm}, func(s *system) bool { return s == nil })
-}
-
+// row is one line of the report.
 type row struct {
-	measure
+	title string
+	unit  unit
+	// goal is how many times better than Slurm Gangway must be.
+	goal    float64
 	samples map[*system][]float64
+}
+
+func newRow(title string, u unit, goal float64) row {
+	return row{title, u, goal, map[*system][]float64{}}
+}
+
+// ratio is how many times better a's median is than b's.
+func (r row) ratio(a, b *system) float64 {
+	if r.unit != perSecond {
+		a, b = b, a
+	}
+	return median(r.samples[a]) / median(r.samples[b])
+}
+
+// best returns the system with the best median, or nil if none has one.
+func (r row) best(systems []*system) (best *system) {
+	for _, s := range systems {
+		if len(r.samples[s]) > 0 && (best == nil || r.ratio(s, best) > 1) {
+			best = s
+		}
+	}
+	return best
 }
 
 func median(samples []float64) float64 {
@@ -36,65 +58,62 @@ func median(samples []float64) float64 {
 
 func summary(samples []float64, u unit) string {
 	if len(samples) == 0 {
-		return "left out"
+		return ""
 	}
 	digits := map[unit]int{milliseconds: 1}[u]
 	if len(samples) == 1 {
 		return fmt.Sprintf("%.*f %s (once)", digits, samples[0], u)
 	}
-	return fmt.Sprintf("%.*f %s (%.*f-%.*f)", digits, median(samples), u, digits, slices.Min(samples), digits, slices.Max(samples))
+	return fmt.Sprintf("%.*f %s (%.*f-%.*f, n=%d)", digits, median(samples), u,
+		digits, slices.Min(samples), digits, slices.Max(samples), len(samples))
 }
 
-// ratio is how many times better Gangway's median is than Slurm's, if Slurm has one.
-func (r *report) ratio(row row) (times float64, ok bool) {
-	if len(row.samples[r.slurm]) == 0 {
-		return 0, false
+func (c *contest) rows() (rows []row) {
+	for _, t := range c.trials {
+		rows = append(rows, t.rows...)
 	}
-	ours, theirs := median(row.samples[r.gangway]), median(row.samples[r.slurm])
-	if row.unit == perSecond {
-		return ours / theirs, true
-	}
-	return theirs / ours, true
+	return rows
 }
 
 // print writes a Markdown table, so that it can go into the docs as it is.
-func (r *report) print(w io.Writer) error {
-	table := tablewriter.NewTable(w, tablewriter.WithRenderer(renderer.NewMarkdown()),
-		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithAlignment(tw.Alignment{tw.AlignLeft}))
-	header := []string{"Median (least-most)", "Samples"}
-	for _, s := range r.systems() {
+func (c *contest) print(w io.Writer) error {
+	ours := []*system{c.gangway}
+	if c.confined != nil {
+		ours = append(ours, c.confined)
+	}
+	header := []string{"Median (least-most, samples)"}
+	for _, s := range ours {
 		header = append(header, s.name)
 		fmt.Fprintf(w, "%s: %s\n", s.name, s.version)
 	}
-	if r.slurm != nil {
-		header = append(header, "Times better")
+	if len(c.slurm) > 0 {
+		header = append(header, "Slurm's best", "Profile", "Times better", "Goal")
+		fmt.Fprintf(w, "Slurm: %s\n", c.slurm[0].version)
 	}
 	fmt.Fprintf(w, "Each has %s simulated nodes of %s CPUs, on this machine's %d real CPUs.\n\n", nodes, cpusPerNode, runtime.NumCPU())
+	table := tablewriter.NewTable(w, tablewriter.WithRenderer(renderer.NewMarkdown()),
+		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithAlignment(tw.Alignment{tw.AlignLeft}))
 	table.Header(header)
-	for _, row := range r.rows {
-		cells := []string{row.title, fmt.Sprint(len(row.samples[r.gangway]))}
-		for _, s := range r.systems() {
-			cells = append(cells, summary(row.samples[s], row.unit))
+	for _, r := range c.rows() {
+		cells := []string{r.title}
+		for _, s := range ours {
+			cells = append(cells, summary(r.samples[s], r.unit))
 		}
-		if times, ok := r.ratio(row); ok {
-			cells = append(cells, fmt.Sprintf("%.2f", times))
+		if best := r.best(c.slurm); best != nil {
+			cells = append(cells, summary(r.samples[best], r.unit), best.name, fmt.Sprintf("%.2f", r.ratio(c.gangway, best)), fmt.Sprint(r.goal))
 		}
 		if err := table.Append(cells); err != nil {
 			return err
 		}
 	}
-	if err := table.Render(); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintf(w, "\nThe same script, launched with no scheduler: %s\n", summary(r.bare, perSecond))
-	return err
+	return table.Render()
 }
 
 // check reports the goals that Gangway missed.
-func (r *report) check() (missed error) {
-	for _, row := range r.rows {
-		if times, ok := r.ratio(row); ok && times < row.goal {
-			missed = errors.Join(missed, fmt.Errorf("%s: %.2f times better than Slurm, and the goal is %g", row.title, times, row.goal))
+func (c *contest) check() (missed error) {
+	for _, r := range c.rows() {
+		if best := r.best(c.slurm); best != nil && r.ratio(c.gangway, best) < r.goal {
+			missed = errors.Join(missed, fmt.Errorf("%s: %.2f times better than %s, and the goal is %g", r.title, r.ratio(c.gangway, best), best.name, r.goal))
 		}
 	}
 	return missed
