@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	"gangway/noded/internal/control"
 	"gangway/noded/internal/gpus"
 	"gangway/noded/internal/reporter"
+	"gangway/noded/internal/timerslack"
 	"gangway/noded/internal/users"
 	"gangway/noded/spooldir"
 	"gangway/proto"
@@ -65,6 +67,7 @@ func Run(ctx context.Context, process service.Process[Config]) error {
 		return err
 	}
 	defer lock.Close()
+	leaveCPUsToJobs()
 	d := &daemon{load: process.Load, log: process.Log, users: users.OfHost(), reporter: new(reporter.Reporter)}
 	if d.member, err = loadMembership(config); err != nil {
 		return err
@@ -89,6 +92,14 @@ func Run(ctx context.Context, process service.Process[Config]) error {
 	inventory.Isolation = d.attempts.Isolation()
 	d.current.Store(&current{*config, inventory})
 	return d.serve(ctx, process.Ready)
+}
+
+// leaveCPUsToJobs has the daemon run on one CPU in eight. With more, the runtime
+// wakes an idle thread for each message, only to find it taken.
+func leaveCPUsToJobs() {
+	if timerslack.Widen(); os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min((runtime.GOMAXPROCS(0)+7)/8, 8))
+	}
 }
 
 // serve goes on after told has ended, for as long as the node needs to wind down.

@@ -50,8 +50,8 @@ type unit struct {
 	first, opened, stopping bool
 }
 
-func (s *supervisor) begin(host *control.Host, o link.Order) {
-	n := s.node
+func (s *supervisor) begin(o link.Order) {
+	n, host := s.node, &s.host
 	a := &Attempt{ID: o.Ref.Attempt, Job: o.Job.Job, node: n, supervisor: s, progress: link.Progress{Attempt: o.Ref.Attempt}, leaveAt: proto.Never}
 	shares := a.Job.Current().Shares
 	for i := range shares[a.Rank()].Devices.All() {

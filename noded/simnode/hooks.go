@@ -24,7 +24,7 @@ func (hooks) Owner(assignment *link.Assignment) (account.Account, *proto.LaunchF
 	return account.Account{User: assignment.Job.Owner}, nil
 }
 
-func (h hooks) SetUp(_ context.Context, a *attempts.Attempt, _ *control.Host) *proto.LaunchFailure {
+func (h hooks) SetUp(_ context.Context, a *attempts.Attempt, _ *control.Setup) *proto.LaunchFailure {
 	if !h.call(setUp, a.ID()) {
 		return control.NodeFault("get past the prolog", "", errors.New("it failed"))
 	}

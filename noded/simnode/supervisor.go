@@ -16,6 +16,7 @@ import (
 // supervisor is a model of gstepd's loop.
 type supervisor struct {
 	node   *Node
+	host   control.Host
 	socket string
 	// conns are served strictly in turn. greeted is true once the first has
 	// had the statuses repeated.
@@ -54,8 +55,8 @@ func (s *supervisor) handle() {
 	c := s.conns[0]
 	r := c.requests[0]
 	switch c.requests = c.requests[1:]; {
-	case r.Host != nil && s.attempt == nil:
-		s.begin(r.Host, *r.Order)
+	case r.Setup != nil && s.attempt == nil:
+		s.begin(*r.Order)
 	case s.attempt == nil:
 	case r.Order != nil && r.Order.Ref.Attempt == s.attempt.ID:
 		s.attempt.obey(*r.Order)
@@ -202,7 +203,7 @@ func (p pool) Take() (attempts.Supervisor, *proto.LaunchFailure) {
 		c.Close()
 	}
 	p.spawned++
-	s := &supervisor{node: p.Node, socket: "s" + strconv.Itoa(p.spawned), greeted: true}
+	s := &supervisor{node: p.Node, host: p.table.Host, socket: "s" + strconv.Itoa(p.spawned), greeted: true}
 	p.supervisors = append(p.supervisors, s)
 	return p.dial(s), nil
 }

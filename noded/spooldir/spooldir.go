@@ -2,6 +2,7 @@
 // supervisors share:
 //
 //	supervisors/NAME   each supervisor's socket
+//	spare/             empty folders, for the next attempts
 //	set-aside/         copies of records and journals that could not be read
 //	attempts/JOB-N/    one attempt on this node
 //	    record         what gnoded needs to take it up again
@@ -37,6 +38,9 @@ func (d Dir) Supervisors() string { return filepath.Join(string(d), "supervisors
 
 // Attempts is the folder of the attempts' folders.
 func (d Dir) Attempts() string { return filepath.Join(string(d), "attempts") }
+
+// Spare is the folder of the folders that wait to be used again.
+func (d Dir) Spare() string { return filepath.Join(string(d), "spare") }
 
 // SetAside is the folder of the files that could not be read.
 func (d Dir) SetAside() string { return filepath.Join(string(d), "set-aside") }
@@ -77,34 +81,34 @@ func (d Dir) SupervisorPIDs(ctx context.Context) (pids []int) {
 // Attempt is the folder of one attempt.
 type Attempt string
 
+func (a Attempt) file(name string) string { return string(a) + "/" + name }
+
 // Record is the path of gnoded's record.
-func (a Attempt) Record() string { return filepath.Join(string(a), "record") }
+func (a Attempt) Record() string { return a.file("record") }
 
 // Journal is the path of the supervisor's journal.
-func (a Attempt) Journal() string { return filepath.Join(string(a), "journal") }
+func (a Attempt) Journal() string { return a.file("journal") }
 
 // Script is the path of the batch script.
-func (a Attempt) Script() string { return filepath.Join(string(a), "script") }
+func (a Attempt) Script() string { return a.file("script") }
 
 // Stopping is the path of the file that tells the job that it is being stopped.
-func (a Attempt) Stopping() string { return filepath.Join(string(a), jobenv.StoppingFile) }
+func (a Attempt) Stopping() string { return a.file(jobenv.StoppingFile) }
 
 // Notice is the path of the file that warns the job that it will be stopped.
-func (a Attempt) Notice() string { return filepath.Join(string(a), jobenv.NoticeFile) }
+func (a Attempt) Notice() string { return a.file(jobenv.NoticeFile) }
 
 // Own is the folder that belongs to the job's owner.
-func (a Attempt) Own() string { return filepath.Join(string(a), jobenv.OwnFolder) }
+func (a Attempt) Own() string { return a.file(jobenv.OwnFolder) }
 
 // Heartbeat is the path of the file that the job touches to show progress.
-func (a Attempt) Heartbeat() string { return filepath.Join(string(a), jobenv.HeartbeatFile) }
+func (a Attempt) Heartbeat() string { return a.file(jobenv.HeartbeatFile) }
 
 // Checkpoint is the path of the file that the job touches when its work is saved.
-func (a Attempt) Checkpoint() string { return filepath.Join(string(a), jobenv.CheckpointFile) }
+func (a Attempt) Checkpoint() string { return a.file(jobenv.CheckpointFile) }
 
 // Blame is the path of grun's account of a failed step.
-func (a Attempt) Blame() string { return filepath.Join(string(a), jobenv.BlameFile) }
+func (a Attempt) Blame() string { return a.file(jobenv.BlameFile) }
 
 // Output is the path of a step's spooled output.
-func (a Attempt) Output(step proto.StepID) string {
-	return filepath.Join(string(a), step.String()+".out")
-}
+func (a Attempt) Output(step proto.StepID) string { return a.file(step.String() + ".out") }

@@ -11,7 +11,7 @@ import (
 )
 
 // Upload is the folder of the attempt's copy of its upload, which belongs to its owner.
-func (a Attempt) Upload() string { return filepath.Join(string(a), jobenv.UploadFolder) }
+func (a Attempt) Upload() string { return a.file(jobenv.UploadFolder) }
 
 // Locate returns where a path in the attempt's upload is on this node, and any
 // other path as it is. It may begin with proto.UploadDir, or with the folder on

@@ -150,7 +150,7 @@ func (j *job) repeatBlame() {
 		return
 	}
 	var blame spool.Blame
-	err := asuser.Do(j.host.Owner, func() error {
+	err := asuser.Do(j.setup.Owner, func() error {
 		f, err := os.OpenFile(j.dir.Blame(), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			return err

@@ -33,16 +33,16 @@ func umaskOf(given *int) int { return *cmp.Or(given, new(0o022)) }
 // start runs the command as its owner, in the job's cgroup and a session of its
 // own. The job's environment and directory take effect only after the rights are
 // dropped.
-func (c *command) start(host *control.Host) (pid int, failure *proto.LaunchFailure) {
+func (c *command) start(setup *control.Setup) (pid int, failure *proto.LaunchFailure) {
 	attr := &syscall.ProcAttr{
 		Dir: c.dir, Env: c.env,
 		Files: []uintptr{c.stdio[0].Fd(), c.stdio[1].Fd(), c.stdio[2].Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: c.terminal, Credential: asuser.Credential(host.Owner)},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: c.terminal, Credential: asuser.Credential(setup.Owner)},
 	}
 	syscall.Umask(c.umask)
-	pid, err := host.Cgroup.Start(c.path, c.argv, attr)
+	pid, err := setup.Cgroup.Start(c.path, c.argv, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script with no #!, which shells accept
-		pid, err = host.Cgroup.Start("/bin/sh", append([]string{"sh", c.path}, c.argv[1:]...), attr)
+		pid, err = setup.Cgroup.Start("/bin/sh", append([]string{"sh", c.path}, c.argv[1:]...), attr)
 	}
 	switch {
 	case err == nil:
@@ -66,7 +66,7 @@ func cannotRun(op, path string, err error) *proto.LaunchFailure {
 
 // asOwner calls f with the owner's rights.
 func (j *job) asOwner(f func() *proto.LaunchFailure) (failure *proto.LaunchFailure) {
-	if err := asuser.Do(j.host.Owner, func() error { failure = f(); return nil }); err != nil {
+	if err := asuser.Do(j.setup.Owner, func() error { failure = f(); return nil }); err != nil {
 		return control.NodeFault("drop root's rights", "", err)
 	}
 	return failure
@@ -156,12 +156,15 @@ func (s *fileSet) output(path string) (f *os.File, failure *proto.LaunchFailure)
 	if !s.append {
 		flags |= os.O_TRUNC
 	}
-	if dir, _ := filepath.Split(path); s.makeDirs {
+	const op = "open the output file"
+	if f, failure = s.file(op, path, flags); failure != nil && s.makeDirs {
+		dir, _ := filepath.Split(path)
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return nil, control.JobFault("create the folder of the output file", path, err)
 		}
+		f, failure = s.file(op, path, flags)
 	}
-	if f, failure = s.file("open the output file", path, flags); failure == nil {
+	if failure == nil {
 		if s.written == nil {
 			s.written = map[string]*os.File{}
 		}

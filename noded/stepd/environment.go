@@ -17,17 +17,17 @@ func (j *job) variables() jobenv.Job {
 }
 
 func (j *job) node() jobenv.Node {
-	h := &j.host
+	h, s := j.host, &j.setup
 	return jobenv.Node{
-		Name: h.Name, Devices: h.Devices, Stocks: h.Stocks, GPUNames: h.GPUNames,
-		Socket: h.Socket, Spool: string(j.dir), TempDir: cmp.Or(h.TempDir, "/tmp"), Interface: h.Interface,
+		Name: h.Name, Devices: h.Devices, Stocks: h.Stocks, GPUNames: s.GPUNames,
+		Socket: h.Socket, Spool: string(j.dir), TempDir: cmp.Or(s.TempDir, "/tmp"), Interface: s.Interface,
 	}
 }
 
 // complete adds to a submitted environment what depends on this host. It needs
 // the owner's rights.
 func (j *job) complete(env []string, login bool, dir string) []string {
-	owner := j.host.Owner
+	owner := j.setup.Owner
 	defaults := []string{"USER=" + string(owner.Name), "LOGNAME=" + string(owner.Name)}
 	if login {
 		defaults = append(defaults, "HOME="+owner.Home, "SHELL="+owner.Shell)

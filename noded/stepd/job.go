@@ -9,6 +9,7 @@ import (
 
 	"gangway/noded/internal/control"
 	"gangway/noded/internal/lease"
+	"gangway/noded/internal/rawfile"
 	"gangway/noded/spooldir"
 	"gangway/proto"
 	"gangway/proto/codec"
@@ -19,7 +20,8 @@ import (
 type job struct {
 	unit
 	id      proto.AttemptID
-	host    control.Host
+	host    *control.Host
+	setup   control.Setup
 	dir     spooldir.Attempt
 	journal *os.File
 	link.Assignment
@@ -43,20 +45,20 @@ type job struct {
 	reaped proto.Usage
 }
 
-func (s *supervisor) begin(host control.Host, o link.Order) {
+func (s *supervisor) begin(setup control.Setup, o link.Order) {
 	j := &job{
 		unit: unit{sup: s, status: link.Status{Ref: o.Ref}},
-		id:   o.Ref.Attempt, host: host, dir: host.Spool.Attempt(o.Ref.Attempt), Assignment: *o.Job,
+		id:   o.Ref.Attempt, host: s.host, setup: setup, dir: s.host.Spool.Attempt(o.Ref.Attempt), Assignment: *o.Job,
 		steps: map[proto.StepID]*step{}, stepsEnded: map[proto.StepID]bool{}, tasks: map[int]*task{},
 		shown: link.Progress{Attempt: o.Ref.Attempt},
 	}
-	s.job, j.Job.Owner = j, host.Owner.User
+	s.job, j.Job.Owner = j, setup.Owner.User
 	// Until its first renewal nothing starts, so there is nothing to hold.
 	j.lease = lease.Lease{Timeout: j.Lease, Paused: j.Lease != 0}
 	j.tellLease()
 	var err error
 	// The journal's existence is the record that the attempt has been begun.
-	if j.journal, err = os.OpenFile(j.dir.Journal(), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600); err != nil {
+	if j.journal, err = rawfile.Open(j.dir.Journal(), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600); err != nil {
 		j.prepared(control.NodeFault("create", j.dir.Journal(), err))
 		return
 	}
@@ -136,7 +138,7 @@ func (j *job) say(what, why string) {
 // write puts Gangway's own lines into the job's output.
 func (j *job) write(lines ...string) {
 	if j.script != nil && j.script.errors != nil {
-		withoutHanging(func() { j.script.errors.interject(j.host.Owner, lines) })
+		withoutHanging(func() { j.script.errors.interject(j.setup.Owner, lines) })
 	}
 }
 
@@ -175,7 +177,7 @@ func (j *job) exited(pid int, exit proto.Exit, usage proto.Usage) {
 
 // progress ends whatever has nothing left to wait for.
 func (j *job) progress() {
-	empty := j.stopping && j.sup.job == j && (j.kills >= killRounds || j.sup.collect() && len(j.host.Cgroup.PIDs()) == 0)
+	empty := j.stopping && j.sup.job == j && (j.kills >= killRounds || j.sup.collect() && len(j.setup.Cgroup.PIDs()) == 0)
 	for _, st := range j.steps {
 		st.progress()
 	}

@@ -9,7 +9,7 @@ import "fmt"
 // claimMemoryKills reports whether there are kills that nobody has claimed.
 func (j *job) claimMemoryKills() bool {
 	claimed := j.memoryKills
-	j.memoryKills = j.host.Cgroup.MemoryUse().Kills
+	j.memoryKills = j.setup.Cgroup.MemoryUse().Kills
 	return j.memoryKills > claimed
 }
 
@@ -30,7 +30,7 @@ func (st *step) claimMemoryKill(killed bool) bool {
 
 // memoryAdvice completes a sentence about whatever was hit by a memory kill.
 func (j *job) memoryAdvice() string {
-	use := j.host.Cgroup.MemoryUse()
+	use := j.setup.Cgroup.MemoryUse()
 	if use.Peak != 0 && use.Peak < use.Limit-use.Limit/10 {
 		return fmt.Sprintf("was hit when %s itself ran out of memory: the job's limit there is %s, and its peak was only %s; tell an administrator",
 			j.host.Name, use.Limit, use.Peak)

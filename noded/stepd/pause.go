@@ -112,12 +112,12 @@ func (j *job) hold() {
 	}
 	switch j.held = still; {
 	case still:
-		if j.frozen = j.host.Cgroup.Freeze(true) == nil; !j.frozen {
+		if j.frozen = j.setup.Cgroup.Freeze(true) == nil; !j.frozen {
 			stopAll()
 		}
 	case j.frozen:
 		j.frozen = false
-		_ = j.host.Cgroup.Freeze(false) // it worked the other way, and Kill tries again
+		_ = j.setup.Cgroup.Freeze(false) // it worked the other way, and Kill tries again
 	default:
 		descendants().Signal(syscall.SIGCONT)
 	}

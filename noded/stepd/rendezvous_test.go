@@ -69,7 +69,7 @@ func TestOnlyThisLeaseAnswers(t *testing.T) {
 }
 
 func TestAFailureNamesThePairAndTheFix(t *testing.T) {
-	j := &job{host: control.Host{Name: "n2"}}
+	j := &job{host: &control.Host{Name: "n2"}}
 	for err, want := range map[error]string{
 		syscall.ETIMEDOUT:    "no answer in 5s; let TCP through to n1's master_ports",
 		syscall.ECONNREFUSED: "connection refused; let TCP through",

@@ -1,6 +1,7 @@
 package stepd
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,7 +11,9 @@ import (
 
 	"gangway/noded/internal/asuser"
 	"gangway/noded/internal/control"
+	"gangway/noded/internal/rawfile"
 	"gangway/proto"
+	"gangway/proto/account"
 	"gangway/proto/jobenv"
 )
 
@@ -26,9 +29,6 @@ type script struct {
 // open prepares this node's share of the attempt, outside the loop. Even with
 // a failure it may return a script, whose output file can take the bad news.
 func (j *job) open(p *preparation) (*script, *proto.LaunchFailure) {
-	if err := j.makeOwnFolder(); err != nil {
-		return nil, control.NodeFault("create", j.dir.Own(), err)
-	}
 	if !j.first() {
 		return nil, nil
 	}
@@ -49,31 +49,26 @@ func (j *job) open(p *preparation) (*script, *proto.LaunchFailure) {
 	return s, j.asOwner(func() *proto.LaunchFailure { return j.openScript(p, s) })
 }
 
-func (j *job) makeOwnFolder() error {
-	if err := os.Mkdir(j.dir.Own(), 0o700); err != nil {
+// saveScript makes a file that only the owner can read, whatever the umask is.
+func saveScript(path, text string, owner account.Account) error {
+	f, err := rawfile.Open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
+	if err != nil {
 		return err
 	}
-	return j.handOver(j.dir.Own(), 0o700)
-}
-
-// handOver gives the owner something in the spool, whatever the umask is.
-func (j *job) handOver(path string, mode os.FileMode) error {
-	owner := j.host.Owner
-	if err := os.Chmod(path, mode); err != nil || asuser.Credential(owner) == nil {
-		return err
+	if _, err = f.WriteString(text); err == nil {
+		err = f.Chmod(0o500)
 	}
-	return os.Chown(path, owner.UID, owner.GID)
+	if err == nil && asuser.Credential(owner) != nil {
+		err = f.Chown(owner.UID, owner.GID)
+	}
+	return cmp.Or(err, f.Close())
 }
 
 // writeScript runs the script through its interpreter by name, as the kernel
 // would, so that a spool mounted noexec works too.
 func (j *job) writeScript(s *script) *proto.LaunchFailure {
 	path := j.dir.Script()
-	err := os.WriteFile(path, []byte(j.Script), 0o500)
-	if err == nil {
-		err = j.handOver(path, 0o500)
-	}
-	if err != nil {
+	if err := saveScript(path, j.Script, j.setup.Owner); err != nil {
 		return control.NodeFault("write the script to", path, err)
 	}
 	line, _, _ := strings.Cut(strings.TrimPrefix(j.Script, "#!"), "\n")
@@ -118,6 +113,6 @@ func (j *job) openScript(p *preparation, s *script) *proto.LaunchFailure {
 
 func (s *script) start(j *job) (failure *proto.LaunchFailure) {
 	s.env = j.variables().ForScript(j.node(), s.env)
-	s.pid, failure = s.command.start(&j.host)
+	s.pid, failure = s.command.start(&j.setup)
 	return failure
 }

@@ -27,6 +27,7 @@ import (
 
 	"gangway/noded/internal/control"
 	"gangway/noded/internal/procs"
+	"gangway/noded/internal/timerslack"
 	"gangway/proto"
 	"gangway/proto/codec"
 	"gangway/proto/link"
@@ -38,6 +39,7 @@ import (
 const controlFD = 3
 
 type supervisor struct {
+	host   *control.Host
 	events chan func()
 	// grown receives when a spool has. Many writes make one piece of news.
 	grown chan struct{}
@@ -59,6 +61,7 @@ func Run(socket string) error {
 		return fmt.Errorf("gnoded starts this program; it is not for running by hand (%w)", err)
 	}
 	inherited.Close()
+	timerslack.Widen()
 	// Whatever gnoded's own parent left open must not reach a job.
 	_ = unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) // Linux has it since 5.11
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -174,8 +177,10 @@ func (s *supervisor) obey(c connection) {
 
 func (s *supervisor) handle(r control.Request) {
 	switch {
-	case r.Host != nil && s.job == nil:
-		s.begin(*r.Host, *r.Order)
+	case r.Host != nil:
+		s.host = r.Host
+	case r.Setup != nil && s.job == nil:
+		s.begin(*r.Setup, *r.Order)
 	case s.job == nil:
 	case r.Order != nil && r.Order.Ref.Attempt == s.job.id:
 		s.job.obey(*r.Order)

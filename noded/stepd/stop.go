@@ -29,7 +29,7 @@ func descendants() procs.Tree { return procs.Descendants(os.Getpid()) }
 // processes also has those that something else has put in the job's cgroup.
 func (j *job) processes() procs.Tree {
 	tree := descendants()
-	for _, pid := range j.host.Cgroup.PIDs() {
+	for _, pid := range j.setup.Cgroup.PIDs() {
 		if !slices.ContainsFunc(tree, func(p procs.Process) bool { return p.PID == pid }) {
 			tree = append(tree, procs.Process{PID: pid})
 		}
@@ -75,7 +75,7 @@ func (j *job) terminate(grace proto.Duration) {
 
 func (j *job) killAfter(grace proto.Duration) {
 	j.kill.set(j.sup, grace, func() {
-		j.host.Cgroup.Kill()
+		j.setup.Cgroup.Kill()
 		descendants().Signal(syscall.SIGKILL)
 		if j.kills++; j.kills == killRounds {
 			j.abandon()

@@ -10,6 +10,7 @@ import (
 
 	"gangway/gres"
 	"gangway/noded/internal/control"
+	"gangway/noded/internal/rawfile"
 	"gangway/noded/stepd/internal/lastwords"
 	"gangway/proto"
 	"gangway/proto/spool"
@@ -48,14 +49,14 @@ func (st *step) open(p *preparation) (opened openedStep, failure *proto.LaunchFa
 		}
 	}
 	path := j.dir.Output(st.Step.Step)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := rawfile.Open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return opened, control.NodeFault("create", path, err)
 	}
 	p.hold(file)
 	opened.output = newOutput(file, j.sup.nudge)
 
-	shared := command{dir: j.host.Owner.Expand(program.WorkDir), argv: program.Argv, umask: umaskOf(program.Umask)}
+	shared := command{dir: j.setup.Owner.Expand(program.WorkDir), argv: program.Argv, umask: umaskOf(program.Umask)}
 	syscall.Umask(shared.umask)
 	failure = j.asOwner(func() (failure *proto.LaunchFailure) {
 		shared.env = j.complete(program.Env, program.LoginEnv, shared.dir)
@@ -150,7 +151,7 @@ func (o observed) Write(p []byte) (int, error) {
 }
 
 func (t *task) start() (failure *proto.LaunchFailure) {
-	t.pid, failure = t.command.start(&t.step.job.host)
+	t.pid, failure = t.command.start(&t.step.job.setup)
 	closeAll(t.theirEnds)
 	for _, s := range t.streams {
 		t.copying.Add(1)
@@ -174,7 +175,7 @@ func (t *task) lastWords() lastwords.Words {
 		return t.tail.Words()
 	}
 	return within(proto.Second, func() (words lastwords.Words) {
-		t.errors.reread(t.step.job.host.Owner, func(f *os.File) { words = lastwords.InFile(f, t.errors.start) })
+		t.errors.reread(t.step.job.setup.Owner, func(f *os.File) { words = lastwords.InFile(f, t.errors.start) })
 		return words
 	})
 }

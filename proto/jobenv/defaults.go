@@ -14,7 +14,7 @@ const (
 	defaultsVariable = "GANGWAY_DEFAULTS"
 )
 
-func (n Node) addInterface(v variables, inherited []string) {
+func (n Node) addInterface(v *variables, inherited []string) {
 	before := strings.Fields(Lookup(inherited, defaultsVariable))
 	var now []string
 	// NCCL takes a name as a prefix, unless it follows an equals sign.

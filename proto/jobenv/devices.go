@@ -42,7 +42,7 @@ func (t Task) OwnGPUs(node Node) gres.Set {
 	return gpus.Lowest(i+1) &^ gpus.Lowest(i)
 }
 
-func (p process) addGPUs(v variables) {
+func (p process) addGPUs(v *variables) {
 	var uuids, cuda, rocr []string
 	var simulated, hasAMD, hasOthers bool
 	visible := p.visible()
@@ -64,7 +64,7 @@ func (p process) addGPUs(v variables) {
 	v.setIf("CUDA_VISIBLE_DEVICES", strings.Join(cuda, ","), len(rocr) == 0 || hasOthers)
 	v.setIf("ROCR_VISIBLE_DEVICES", strings.Join(rocr, ","), hasAMD)
 	v.setIf("HIP_VISIBLE_DEVICES", (^gres.Set(0)).Lowest(len(rocr)).String(), len(rocr) > 0 && hasOthers)
-	v["GPU_DEVICE_ORDINAL"] = nil
+	v.remove("GPU_DEVICE_ORDINAL")
 	v.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
 	v.set("GANGWAY_GPU_UUIDS", strings.Join(uuids, ","))
 	v.setIf("GANGWAY_GPUS_SIMULATED", "1", simulated)
@@ -97,8 +97,8 @@ func (p process) stocks() map[gres.Kind]holding {
 	return held
 }
 
-func (p process) addStocks(v variables) {
-	v[stockPrefix] = nil
+func (p process) addStocks(v *variables) {
+	v.remove(stockPrefix)
 	for kind, h := range p.stocks() {
 		name := stockPrefix + strings.Map(func(r rune) rune {
 			if r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {

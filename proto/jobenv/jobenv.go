@@ -6,10 +6,6 @@ package jobenv
 
 import (
 	"cmp"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 
 	"gangway/gres"
 	"gangway/proto"
@@ -95,6 +91,14 @@ type process struct {
 	master proto.Endpoint
 }
 
+// step returns an empty one unless the process is a task.
+func (p process) step() *proto.Step {
+	if p.task == nil {
+		return &proto.Step{}
+	}
+	return p.task.Step
+}
+
 // ForShell returns the environment of galloc's command, which runs on no node.
 func (j Job) ForShell(inherited []string) []string {
 	return j.whole(nil).variables().over(inherited)
@@ -117,11 +121,11 @@ func (j Job) ForTask(node Node, task Task, inherited []string) []string {
 	node.addInterface(v, inherited)
 	if Lookup(inherited, JobVariable) == j.ID.String() && Lookup(inherited, StepVariable) == "" {
 		// Scripts written for Slurm export these by hand, and mean it.
-		given := variables{}
+		given := newVariables()
 		j.whole(nil).addRanks(given)
 		for _, name := range choosable {
-			if chosen := Lookup(inherited, name); chosen != "" && chosen != given.text(name) {
-				v.set(name, chosen)
+			if chosen := Lookup(inherited, name); chosen != "" && chosen != Lookup(given.entries, name) {
+				v.entries = With(v.entries, name, chosen)
 			}
 		}
 	}
@@ -135,25 +139,22 @@ var choosable = []string{
 	"PET_NNODES", "PET_NPROC_PER_NODE", "PET_MASTER_ADDR", "PET_MASTER_PORT",
 }
 
-func (p process) variables() variables {
-	v := variables{}
+func (p process) variables() *variables {
+	v := newVariables()
 	p.addRanks(v)
 	if p.node != nil {
 		p.addGPUs(v)
 		p.addStocks(v)
 	}
 	p.addGangway(v)
-	slurm := variables{}
-	p.addSlurm(slurm)
-	for name, value := range slurm {
-		if v[name] = value; !p.Settings.SlurmVariables {
-			v[name] = nil
-		}
+	ours := len(v.entries)
+	if p.addSlurm(v); !p.Settings.SlurmVariables {
+		v.entries = v.entries[:ours]
 	}
 	return v
 }
 
-func (p process) addRanks(v variables) {
+func (p process) addRanks(v *variables) {
 	share, task := p.shares[p.index], cmp.Or(p.task, &Task{Ranks: []int{0}})
 	v.set("MASTER_ADDR", p.master.Addr)
 	v.number("MASTER_PORT", p.master.Port, true)
@@ -176,7 +177,7 @@ func (p process) addRanks(v variables) {
 	v.number("PET_MASTER_PORT", p.master.Port, launcher)
 }
 
-func (p process) addGangway(v variables) {
+func (p process) addGangway(v *variables) {
 	a := p.Current()
 	v.set(JobVariable, p.ID.String())
 	v.number(AttemptVariable, a.Number, true)
@@ -187,67 +188,19 @@ func (p process) addGangway(v variables) {
 	v.set("GANGWAY_SUBMIT_DIR", p.Spec.SubmitDir)
 	v.setIf("GANGWAY_ARRAY_JOB_ID", p.Array.ID.String(), p.Array.ID != 0)
 	v.setIf("GANGWAY_ARRAY_TASK_ID", p.Array.Tasks.String(), p.Array.ID != 0)
-	if v[StepVariable] = nil; p.task != nil {
-		v.set(StepVariable, p.task.Step.Step.String())
-	}
-	for name, file := range map[string]string{
-		"GANGWAY_NOTICE_FILE": NoticeFile, "GANGWAY_HEARTBEAT_FILE": HeartbeatFile, CheckpointVariable: CheckpointFile,
-		"GANGWAY_ARTIFACTS": OwnFolder, "GANGWAY_UPLOAD_DIR": UploadFolder,
-	} {
-		if v[name] = nil; p.node != nil && (file != UploadFolder || p.Spec.Upload != "") {
-			v.set(name, p.node.Spool+"/"+file)
-		}
-	}
+	v.setIf(StepVariable, p.step().Step.String(), p.task != nil)
+	spool := cmp.Or(p.node, &Node{}).Spool + "/"
+	v.setIf("GANGWAY_NOTICE_FILE", spool+NoticeFile, p.node != nil)
+	v.setIf("GANGWAY_HEARTBEAT_FILE", spool+HeartbeatFile, p.node != nil)
+	v.setIf(CheckpointVariable, spool+CheckpointFile, p.node != nil)
+	v.setIf("GANGWAY_ARTIFACTS", spool+OwnFolder, p.node != nil)
+	v.setIf("GANGWAY_UPLOAD_DIR", spool+UploadFolder, p.node != nil && p.Spec.Upload != "")
 	if p.node != nil {
 		v.set(tempVariable, p.node.TempDir)
 		v.set("GANGWAY_NODE_NAME", string(p.node.Name))
 		v.number("GANGWAY_CPUS_ON_NODE", p.shares[p.index].CPUs, true)
 		v.set(SpoolVariable, p.node.Spool)
 		v.set("GANGWAY_SOCKET", p.node.Socket)
-		v["GANGWAY_URL"], v["GANGWAY_TOKEN"], v["GANGWAY_CONTEXT"] = nil, nil, nil // or they would win over the socket
+		v.remove("GANGWAY_URL", "GANGWAY_TOKEN", "GANGWAY_CONTEXT") // or they would win over the socket
 	}
 }
-
-// variables maps each name to its value, or to nil to have it removed.
-type variables map[string]*string
-
-func (v variables) set(name, value string) { v[name] = &value }
-
-func (v variables) setIf(name, value string, wanted bool) {
-	if v[name] = nil; wanted {
-		v.set(name, value)
-	}
-}
-
-func (v variables) number(name string, n int, wanted bool) { v.setIf(name, strconv.Itoa(n), wanted) }
-
-func (v variables) text(name string) string { return *cmp.Or(v[name], new("")) }
-
-// over lays the variables over an inherited environment.
-func (v variables) over(inherited []string) []string {
-	_, anyStock := v[stockPrefix] // which stands for all such names
-	env := slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		_, ours := v[name]
-		return ours || anyStock && strings.HasPrefix(name, stockPrefix)
-	})
-	for _, name := range slices.Sorted(maps.Keys(v)) {
-		if v[name] != nil {
-			env = append(env, name+"="+*v[name])
-		}
-	}
-	return env
-}
-
-// Lookup returns a variable's value in env, or "".
-func Lookup(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// With returns env with one variable set.
-func With(env []string, name, value string) []string { return variables{name: &value}.over(env) }

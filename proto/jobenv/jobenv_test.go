@@ -54,7 +54,7 @@ func TestBindingSharesGPUsAmongMoreTasks(t *testing.T) {
 func TestNothingIsInheritedFromAnotherJob(t *testing.T) {
 	job, node, task := example()
 	var foreign []string
-	for name := range (process{Job: job, node: &node, task: &task, shares: task.Shares}).variables() {
+	for _, name := range (process{Job: job, node: &node, task: &task, shares: task.Shares}).variables().names {
 		foreign = append(foreign, name+"=foreign")
 	}
 	for _, job.Settings.SlurmVariables = range []bool{true, false} {

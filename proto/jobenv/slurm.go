@@ -13,7 +13,7 @@ import (
 
 // addSlurm gives Slurm's variables. Libraries take any one of the rank
 // variables as a promise of all the others.
-func (p process) addSlurm(v variables) {
+func (p process) addSlurm(v *variables) {
 	p.addSlurmJob(v)
 	p.addSlurmShape(v)
 	p.addSlurmArray(v)
@@ -21,20 +21,24 @@ func (p process) addSlurm(v variables) {
 	p.addSlurmStep(v)
 }
 
-func (p process) addSlurmJob(v variables) {
+func (p process) addSlurmJob(v *variables) {
 	a, spec := p.Current(), p.Spec
-	for name, value := range map[string]string{
-		"SLURM_JOB_ID": p.ID.String(), "SLURM_JOBID": p.ID.String(), "SLURM_JOB_NAME": spec.Name,
-		"SLURM_JOB_PARTITION": string(a.Partition), "SLURM_CLUSTER_NAME": p.Settings.ClusterName,
-		"SLURM_JOB_ACCOUNT": spec.Account, "SLURM_JOB_QOS": spec.QOS, "SLURM_JOB_USER": string(p.Owner.Name),
-		"SLURM_SUBMIT_DIR": spec.SubmitDir, "SLURM_SUBMIT_HOST": spec.SubmitHost,
-		"SLURM_JOB_NODELIST": hostlist.Compress(a.Shares.Nodes()), "SLURM_NODELIST": hostlist.Compress(a.Shares.Nodes()),
-		"SLURM_JOB_CPUS_PER_NODE": repeats(a.Shares, func(s proto.Share) int { return s.CPUs }),
-		"SLURM_JOB_RESERVATION":   spec.Reservation,
-		"SLURM_JOB_CONSTRAINTS":   spec.Resources.Constraint,
-	} {
-		v.setIf(name, value, value != "")
-	}
+	id, nodes := p.ID.String(), hostlist.Compress(a.Shares.Nodes())
+	v.set("SLURM_JOB_ID", id)
+	v.set("SLURM_JOBID", id)
+	v.setOrRemove("SLURM_JOB_NAME", spec.Name)
+	v.setOrRemove("SLURM_JOB_PARTITION", string(a.Partition))
+	v.setOrRemove("SLURM_CLUSTER_NAME", p.Settings.ClusterName)
+	v.setOrRemove("SLURM_JOB_ACCOUNT", spec.Account)
+	v.setOrRemove("SLURM_JOB_QOS", spec.QOS)
+	v.setOrRemove("SLURM_JOB_USER", string(p.Owner.Name))
+	v.setOrRemove("SLURM_SUBMIT_DIR", spec.SubmitDir)
+	v.setOrRemove("SLURM_SUBMIT_HOST", spec.SubmitHost)
+	v.setOrRemove("SLURM_JOB_RESERVATION", spec.Reservation)
+	v.setOrRemove("SLURM_JOB_CONSTRAINTS", spec.Resources.Constraint)
+	v.set("SLURM_JOB_NODELIST", nodes)
+	v.set("SLURM_NODELIST", nodes)
+	v.set("SLURM_JOB_CPUS_PER_NODE", repeats(a.Shares, func(s proto.Share) int { return s.CPUs }))
 	v.number("SLURM_JOB_UID", p.Owner.UID, true)
 	v.number("SLURM_JOB_GID", p.Owner.GID, true)
 	v.number("SLURM_JOB_NUM_NODES", len(a.Shares), true)
@@ -45,38 +49,29 @@ func (p process) addSlurmJob(v variables) {
 }
 
 // addSlurmShape echoes the request. Most of it is absent unless asked for.
-func (p process) addSlurmShape(v variables) {
-	r, step := p.Spec.Resources, proto.Resources{}
-	if p.task != nil {
-		step = p.task.Spec.Resources
-	}
+func (p process) addSlurmShape(v *variables) {
+	r, step := p.Spec.Resources, p.step().Spec.Resources
 	counted := p.task != nil || r.Tasks+r.TasksPerNode+r.TasksPerGPU > 0
 	v.number("SLURM_NTASKS", p.shares.Totals().Tasks, counted)
 	v.number("SLURM_NPROCS", p.shares.Totals().Tasks, counted)
 	v.number("SLURM_NNODES", len(p.shares), true)
 	v.set("SLURM_TASKS_PER_NODE", repeats(p.shares, func(s proto.Share) int { return s.Tasks }))
-	for name, n := range map[string]int{
-		"SLURM_NTASKS_PER_NODE": cmp.Or(step.TasksPerNode, r.TasksPerNode),
-		"SLURM_NTASKS_PER_GPU":  cmp.Or(step.TasksPerGPU, r.TasksPerGPU),
-		"SLURM_CPUS_PER_TASK":   cmp.Or(step.CPUsPerTask, r.CPUsPerTask),
-		"SLURM_CPUS_PER_GPU":    cmp.Or(step.CPUsPerGPU, r.CPUsPerGPU),
-	} {
-		v.number(name, n, n > 0)
-	}
+	positive := func(name string, n int) { v.number(name, n, n > 0) }
+	positive("SLURM_NTASKS_PER_NODE", cmp.Or(step.TasksPerNode, r.TasksPerNode))
+	positive("SLURM_NTASKS_PER_GPU", cmp.Or(step.TasksPerGPU, r.TasksPerGPU))
+	positive("SLURM_CPUS_PER_TASK", cmp.Or(step.CPUsPerTask, r.CPUsPerTask))
+	positive("SLURM_CPUS_PER_GPU", cmp.Or(step.CPUsPerGPU, r.CPUsPerGPU))
 	memory := cmp.Or(step.Memory, r.Memory, proto.Memory{Size: p.Settings.DefaultMemPerCPU, Per: proto.PerCPU})
-	for _, unit := range []proto.MemoryUnit{proto.PerNode, proto.PerCPU, proto.PerGPU} {
-		v.number("SLURM_MEM_PER_"+strings.ToUpper(string(unit)), int(memory.Size), memory.Per == unit)
-	}
-	for name, requests := range map[string][]gres.Request{
-		"SLURM_GPUS": {r.GPUs}, "SLURM_GPUS_PER_NODE": r.PerNode, "SLURM_GPUS_PER_TASK": {cmp.Or(step.GPUsPerTask, r.GPUsPerTask)},
-	} {
-		text := gpuCounts(requests)
-		v.setIf(name, text, text != "")
-	}
+	v.number("SLURM_MEM_PER_NODE", int(memory.Size), memory.Per == proto.PerNode)
+	v.number("SLURM_MEM_PER_CPU", int(memory.Size), memory.Per == proto.PerCPU)
+	v.number("SLURM_MEM_PER_GPU", int(memory.Size), memory.Per == proto.PerGPU)
+	v.setOrRemove("SLURM_GPUS", gpuCounts(r.GPUs))
+	v.setOrRemove("SLURM_GPUS_PER_NODE", gpuCounts(r.PerNode...))
+	v.setOrRemove("SLURM_GPUS_PER_TASK", gpuCounts(cmp.Or(step.GPUsPerTask, r.GPUsPerTask)))
 }
 
 // gpuCounts spells requests as --gpus takes them: [TYPE:]COUNT.
-func gpuCounts(requests []gres.Request) string {
+func gpuCounts(requests ...gres.Request) string {
 	var words []string
 	for _, r := range requests {
 		if r.Kind == gres.GPU {
@@ -86,7 +81,7 @@ func gpuCounts(requests []gres.Request) string {
 	return strings.Join(words, ",")
 }
 
-func (p process) addSlurmArray(v variables) {
+func (p process) addSlurmArray(v *variables) {
 	isTask, all := p.Array.ID != 0, p.Spec.Array.Indices
 	if all.IsZero() {
 		all = proto.SingleIndex(0)
@@ -99,7 +94,7 @@ func (p process) addSlurmArray(v variables) {
 	v.number("SLURM_ARRAY_TASK_STEP", all.Step(), isTask)
 }
 
-func (p process) addSlurmNode(v variables) {
+func (p process) addSlurmNode(v *variables) {
 	onNode, share, task := p.node != nil, p.shares[p.index], cmp.Or(p.task, &Task{Ranks: []int{0}})
 	ranks := make([]string, len(task.Ranks))
 	for i, rank := range task.Ranks {
@@ -118,20 +113,17 @@ func (p process) addSlurmNode(v variables) {
 	v.number("SLURM_GPUS_ON_NODE", share.Devices.Len(), onNode && share.Devices != 0)
 	v.number("SLURM_SHARDS_ON_NODE", shards, shards > 0)
 	v.setIf("SLURM_JOB_GPUS", jobGPUs.String(), onNode && jobGPUs != 0)
-	v["SLURM_TASK_PID"] = nil // not known before the process exists
+	v.remove("SLURM_TASK_PID") // not known before the process exists
 }
 
-func (p process) addSlurmStep(v variables) {
-	inStep, step := p.task != nil, &proto.Step{}
-	if inStep {
-		step = p.task.Step
-	}
+func (p process) addSlurmStep(v *variables) {
+	inStep, step := p.task != nil, p.step()
 	v.setIf("SLURM_STEP_ID", step.Step.String(), inStep)
 	v.setIf("SLURM_STEPID", step.Step.String(), inStep)
 	v.setIf("SLURM_STEP_NODELIST", hostlist.Compress(p.shares.Nodes()), inStep)
 	v.number("SLURM_STEP_NUM_NODES", len(p.shares), inStep)
 	v.number("SLURM_STEP_NUM_TASKS", p.shares.Totals().Tasks, inStep)
-	v.setIf("SLURM_STEP_TASKS_PER_NODE", v.text("SLURM_TASKS_PER_NODE"), inStep)
+	v.setIf("SLURM_STEP_TASKS_PER_NODE", Lookup(v.entries, "SLURM_TASKS_PER_NODE"), inStep)
 	gpus := p.gpusOf(p.shares[p.index])
 	v.setIf("SLURM_STEP_GPUS", gpus.String(), inStep && gpus != 0)
 	v.setIf("SLURM_DISTRIBUTION", cmp.Or(string(step.Spec.Distribution), "block"), inStep)

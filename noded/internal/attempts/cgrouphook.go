@@ -20,9 +20,9 @@ var cgroupHook = hook{
 			a.record.Cgroup, a.record.Limits = t.tree.Plan(a.record.ID, t.limitsFor(a.record.Share, assignment.Job.Spec.Resources))
 		}
 	},
-	setUp: func(_ context.Context, a *Attempt, host *control.Host) *proto.LaunchFailure {
-		host.Cgroup = a.record.Cgroup
-		if err := confine.Make(host.Cgroup, a.record.Limits); err != nil {
+	setUp: func(_ context.Context, a *Attempt, setup *control.Setup) *proto.LaunchFailure {
+		setup.Cgroup = a.record.Cgroup
+		if err := confine.Make(setup.Cgroup, a.record.Limits); err != nil {
 			return &proto.LaunchFailure{Op: "make the job's cgroup", Cause: err.Error(), NodeFault: true, Code: 1}
 		}
 		return nil

@@ -31,7 +31,7 @@ const maxAside = 100
 // an empty one, so that the end in the journal is still reported; if the job
 // has not ended, nothing says which supervisor has it, so it is stopped.
 func mendSpool(ctx context.Context, spool spooldir.Dir, log *slog.Logger) {
-	dirs, _ := diskSpool{spool}.List() // Restore says what is wrong
+	dirs, _ := diskSpool{dir: spool}.List() // Restore says what is wrong
 	var named []int
 	lost := false
 	for _, dir := range dirs {

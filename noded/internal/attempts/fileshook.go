@@ -20,8 +20,8 @@ type files struct {
 	Append bool `cbor:"4,keyasint,omitempty"`
 }
 
-// filesHook gives the attempt its copy of its upload, and prepares for handIn,
-// until which that stays.
+// filesHook gives the attempt its own folder and its copy of its upload, and
+// prepares for handIn, until which those stay.
 var filesHook = hook{
 	plan: func(a *Attempt, assignment *link.Assignment) {
 		spec, attempt := assignment.Job.Spec, assignment.Job.Current()
@@ -38,7 +38,10 @@ var filesHook = hook{
 			f.Logs = append(f.Logs, courier.Log{Name: proto.StderrLog, Path: paths.Stderr})
 		}
 	},
-	setUp: func(ctx context.Context, a *Attempt, _ *control.Host) *proto.LaunchFailure {
+	setUp: func(ctx context.Context, a *Attempt, _ *control.Setup) *proto.LaunchFailure {
+		if err := a.table.racks.own.Make(a.dir.Own(), a.record.Account); err != nil {
+			return control.NodeFault("create", a.dir.Own(), err)
+		}
 		f := a.record.Files
 		if f.Append { // or each task of an array would hand in all the others' lines
 			for i, size := range courier.Sizes(a.record.Account, f.Logs) {
@@ -48,10 +51,7 @@ var filesHook = hook{
 		if f.Upload == "" {
 			return nil
 		}
-		err := a.removeUpload() // of a gnoded that was killed here
-		if err == nil {
-			err = tempdir.Make(a.dir.Upload(), a.record.Account)
-		}
+		err := tempdir.Make(a.dir.Upload(), a.record.Account)
 		if err == nil {
 			err = a.table.Courier.Unpack(ctx, a.record.ID, a.record.Account, f.Upload, a.dir.Upload())
 		}
@@ -76,6 +76,7 @@ func (a *Attempt) removeUpload() error {
 // finds them there, and no node is let go with them still on it.
 func (a *Attempt) handIn(end link.Status) {
 	if f := a.record.Files; f != nil && end.Parcel == nil {
+		a.table.racks.own.Reclaim(a.dir.Own(), a.record.Account) // if the job has left nothing in it
 		leavings := &courier.Leavings{Attempt: a.record.ID, Owner: a.record.Account, Dir: a.dir, Limits: f.Limits, Logs: f.Logs}
 		if leavings.Any() {
 			a.Foretell(end)

@@ -13,8 +13,8 @@ import (
 // gpuHook names the attempt's GPUs, has their use charged to it, and sees that
 // it has left them.
 var gpuHook = hook{
-	setUp: func(_ context.Context, a *Attempt, host *control.Host) *proto.LaunchFailure {
-		host.GPUNames = a.table.GPUs.Names(a.record.Share.GPUs(host.Stocks), a.table.isolation.Devices)
+	setUp: func(_ context.Context, a *Attempt, setup *control.Setup) *proto.LaunchFailure {
+		setup.GPUNames = a.table.GPUs.Names(a.record.Share.GPUs(a.table.Host.Stocks), a.table.isolation.Devices)
 		a.moveIn()
 		return nil
 	},

@@ -21,7 +21,7 @@ type hook struct {
 	// and changes nothing else.
 	plan func(*Attempt, *link.Assignment)
 	// setUp adds to what the supervisor is told. ctx ends if the attempt is stopped.
-	setUp func(context.Context, *Attempt, *control.Host) *proto.LaunchFailure
+	setUp func(context.Context, *Attempt, *control.Setup) *proto.LaunchFailure
 	// resume takes up an attempt that an earlier gnoded planned.
 	resume func(*Attempt)
 	// tearDown adds to the attempt's last status.
@@ -61,12 +61,12 @@ func (hostHooks) Plan(a *Attempt, assignment *link.Assignment) {
 	}
 }
 
-func (hostHooks) SetUp(ctx context.Context, a *Attempt, host *control.Host) *proto.LaunchFailure {
+func (hostHooks) SetUp(ctx context.Context, a *Attempt, setup *control.Setup) *proto.LaunchFailure {
 	for _, h := range hooks {
 		if h.setUp == nil {
 			continue
 		}
-		if failure := h.setUp(ctx, a, host); failure != nil {
+		if failure := h.setUp(ctx, a, setup); failure != nil {
 			return failure
 		}
 	}
@@ -84,6 +84,7 @@ func (hostHooks) Resume(a *Attempt) {
 func (h hostHooks) Undo(a *Attempt) {
 	h.table.GPUs.Vacate(a.record.ID, nil) // in case the launch fails before any hook
 	a.removeTempDir()
+	_ = h.Forget(a)              // or setting up says what is in the way
 	_ = a.record.Cgroup.Remove() // nothing has run in it
 }
 

@@ -23,24 +23,23 @@ func (t *Table) begin(o link.Order, halfSetUp *Attempt) {
 
 // launch sets the attempt up, gives it to a supervisor, and follows it to its end.
 func (a *Attempt) launch(o link.Order, address control.Address) {
-	sys, host := a.table.sys, a.table.Host
-	host.Address = address
+	sys, setup := a.table.sys, control.Setup{Address: address}
 	var failure *proto.LaunchFailure
 	var s Supervisor
-	if host.Owner, failure = sys.Hooks.Owner(o.Job); failure == nil {
-		settleHome(&o.Job.Job, host.Owner)
-		s, failure = a.assign(host.Owner, o.Job)
+	if setup.Owner, failure = sys.Hooks.Owner(o.Job); failure == nil {
+		settleHome(&o.Job.Job, setup.Owner)
+		s, failure = a.assign(setup.Owner, o.Job)
 	}
 	if failure != nil {
 		a.note(a.failed(failure)) // no hook has begun
 		return
 	}
-	if failure = sys.Hooks.SetUp(a.wanted, a, &host); failure != nil || a.wanted.Err() != nil {
+	if failure = sys.Hooks.SetUp(a.wanted, a, &setup); failure != nil || a.wanted.Err() != nil {
 		s.Close()
 		a.finish(a.failed(failure))
 		return
 	}
-	s.Send(control.Request{Host: &host, Order: &o})
+	s.Send(control.Request{Setup: &setup, Order: &o})
 	end, reusable := a.follow(s)
 	// While there is no journal, the next gnoded takes the record's supervisor to be this attempt's.
 	if reusable && end.Failure == nil {

@@ -22,11 +22,14 @@ func Open(ctx context.Context, node Node, config Config, log *slog.Logger) (*Tab
 	if err := os.MkdirAll(node.Host.Spool.Supervisors(), 0o700); err != nil {
 		return nil, err
 	}
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, journals still tell
-	t := New(node, System{Kernel: kernel{strings.TrimSpace(string(boot))}, Spool: diskSpool{node.Host.Spool}}, log)
-	t.config, t.sys.Hooks = config, hostHooks{t}
-	err := t.isolate()
+	racks, err := openRacks(node.Host.Spool)
 	if err != nil {
+		return nil, err
+	}
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, journals still tell
+	t := New(node, System{Kernel: kernel{strings.TrimSpace(string(boot))}, Spool: diskSpool{node.Host.Spool, &racks.spool}}, log)
+	t.config, t.racks, t.sys.Hooks = config, racks, hostHooks{t}
+	if err := t.isolate(); err != nil {
 		return nil, err
 	}
 	for _, warning := range t.warnings(config) {
@@ -58,6 +61,7 @@ func (t *Table) Configure(config Config) (warnings []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.config = config
+	t.racks.temp.Clear() // they were made in what may no longer be tmp_dir
 	select {
 	case t.fitness.reloaded <- struct{}{}:
 	default:

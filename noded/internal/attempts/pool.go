@@ -95,7 +95,8 @@ func (s *supervisor) alive() bool {
 
 // pool is the real Supervisors. It keeps idle ones, so that a launch does not wait for one to start.
 type pool struct {
-	program, sockets string
+	host    *control.Host
+	program string
 
 	mu   sync.Mutex
 	idle []*supervisor
@@ -106,7 +107,7 @@ type pool struct {
 const idleTime = 30 * time.Second
 
 func newPool(host control.Host) (*pool, error) {
-	p := &pool{program: filepath.Join(host.Programs, "gstepd"), sockets: host.Spool.Supervisors()}
+	p := &pool{host: &host, program: filepath.Join(host.Programs, "gstepd")}
 	p.trim = time.AfterFunc(idleTime, p.shrink)
 	s, err := p.spawn()
 	if err != nil {
@@ -183,7 +184,7 @@ func (p *pool) spawn() (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket := filepath.Join(p.sockets, rand.Text()[:12])
+	socket := filepath.Join(p.host.Spool.Supervisors(), rand.Text()[:12])
 	cmd := exec.Command(p.program, socket)
 	// Its own session keeps it alive when gnoded's is killed. One processor
 	// keeps it small on a node with hundreds.
@@ -195,5 +196,6 @@ func (p *pool) spawn() (*supervisor, error) {
 	go func() { _ = cmd.Wait() }() // its connection tells what matters
 	s := connect(socket, conn)
 	s.pid = cmd.Process.Pid
+	s.Send(control.Request{Host: p.host})
 	return s, nil
 }

@@ -16,7 +16,7 @@ var prologHook = hook{
 			a.record.Facts = facts(assignment, a.record, a.table.Host)
 		}
 	},
-	setUp: func(ctx context.Context, a *Attempt, _ *control.Host) *proto.LaunchFailure {
+	setUp: func(ctx context.Context, a *Attempt, _ *control.Setup) *proto.LaunchFailure {
 		prolog := a.program(siteprog.Prolog)
 		if prolog.Path == "" {
 			return nil

@@ -6,15 +6,26 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"gangway/noded/internal/control"
+	"gangway/noded/internal/rawfile"
+	"gangway/noded/internal/tempdir"
 	"gangway/noded/spooldir"
+	"gangway/proto"
+	"gangway/proto/account"
 	"gangway/proto/link"
 	"gangway/proto/statedir"
 )
 
 // diskSpool is the real Spool.
-type diskSpool struct{ dir spooldir.Dir }
+type diskSpool struct {
+	dir  spooldir.Dir
+	rack *tempdir.Rack
+}
+
+// daemon owns the attempts' folders.
+var daemon = account.Account{User: proto.User{UID: os.Getuid()}}
 
 func (s diskSpool) List() (dirs []spooldir.Attempt, err error) {
 	entries, err := os.ReadDir(s.dir.Attempts())
@@ -24,16 +35,26 @@ func (s diskSpool) List() (dirs []spooldir.Attempt, err error) {
 	return dirs, err
 }
 
-func (diskSpool) AppendRecord(dir spooldir.Attempt, data []byte) error {
-	if err := statedir.MakePassable(string(dir)); err != nil {
-		return err
+func (s diskSpool) AppendRecord(dir spooldir.Attempt, data []byte) error {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	f, err := rawfile.Open(dir.Record(), flags, 0o600)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = s.makeFolder(dir); err == nil {
+			f, err = rawfile.Open(dir.Record(), flags, 0o600)
+		}
 	}
-	f, err := os.OpenFile(dir.Record(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = f.Write(data)
 	return cmp.Or(err, f.Close())
+}
+
+func (s diskSpool) makeFolder(dir spooldir.Attempt) error {
+	if err := s.rack.Make(string(dir), daemon); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return statedir.MakePassable(string(dir)) // with the spool, which someone has removed
 }
 
 func (diskSpool) ReadRecord(dir spooldir.Attempt) []byte {
@@ -50,7 +71,11 @@ func (diskSpool) ReadJournal(dir spooldir.Attempt) ([]link.Status, bool) {
 }
 
 // Remove does not enter the job's own folder, which takes its owner's rights.
-func (diskSpool) Remove(dir spooldir.Attempt) error {
+func (s diskSpool) Remove(dir spooldir.Attempt) error {
+	_, _ = syscall.Unlink(dir.Journal()), syscall.Unlink(dir.Script()) // all that most attempts leave
+	if s.rack.Reclaim(string(dir), daemon) {
+		return nil
+	}
 	entries, _ := os.ReadDir(string(dir))
 	for _, entry := range entries {
 		_ = os.Remove(filepath.Join(string(dir), entry.Name())) // the folder's removal says so

@@ -78,7 +78,7 @@ type Hooks interface {
 	// Owner returns who is to run a job here.
 	Owner(*link.Assignment) (account.Account, *proto.LaunchFailure)
 	Plan(*Attempt, *link.Assignment)
-	SetUp(context.Context, *Attempt, *control.Host) *proto.LaunchFailure
+	SetUp(context.Context, *Attempt, *control.Setup) *proto.LaunchFailure
 	Resume(*Attempt)
 	// Undo clears what a set-up that was cut short has left in the way of another.
 	Undo(*Attempt)

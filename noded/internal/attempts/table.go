@@ -33,6 +33,7 @@ type Table struct {
 	Node
 	confinement
 	sys     System
+	racks   *racks
 	fitness *fitness
 	log     *slog.Logger
 
@@ -47,7 +48,6 @@ type Table struct {
 
 // Node is what the table needs of the rest of the daemon.
 type Node struct {
-	// Host lacks its Owner and Address, which each attempt fills in.
 	Host control.Host
 	// Offered is what the node offers to jobs.
 	Offered  proto.Inventory

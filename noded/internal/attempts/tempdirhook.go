@@ -16,12 +16,12 @@ var tempDirHook = hook{
 			a.record.TempDir = tempdir.Name(parent, a.record.ID.Job)
 		}
 	},
-	setUp: func(_ context.Context, a *Attempt, host *control.Host) *proto.LaunchFailure {
-		if host.TempDir = a.record.TempDir; host.TempDir == "" {
+	setUp: func(_ context.Context, a *Attempt, setup *control.Setup) *proto.LaunchFailure {
+		if setup.TempDir = a.record.TempDir; setup.TempDir == "" {
 			return nil
 		}
-		if err := tempdir.Make(host.TempDir, a.record.Account); err != nil {
-			return control.NodeFault("make the temporary folder", host.TempDir, err)
+		if err := a.table.racks.temp.Make(setup.TempDir, a.record.Account); err != nil {
+			return control.NodeFault("make the temporary folder", setup.TempDir, err)
 		}
 		return nil
 	},
@@ -32,7 +32,7 @@ func (a *Attempt) removeTempDir() {
 	if a.record.TempDir == "" {
 		return
 	}
-	if err := tempdir.Remove(a.record.TempDir, a.record.Account); err != nil {
+	if err := a.table.racks.temp.Remove(a.record.TempDir, a.record.Account); err != nil {
 		a.table.log.Warn("a job's temporary folder is left behind", "job", a.record.ID, "cause", err)
 	}
 }

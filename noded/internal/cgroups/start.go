@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"gangway/noded/internal/timerslack"
 )
 
 // ErrCannotJoin is in any error of Start that is the group's, and so the
@@ -25,7 +27,7 @@ func cannotJoin(cause error) error {
 func (g Group) Start(path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
 	switch {
 	case g.IsZero():
-		pid, err = syscall.ForkExec(path, argv, attr)
+		pid, err = forkExec(path, argv, attr)
 	case g.Unified == "":
 		onSpareThread(func() { pid, err = g.startFromWithin(path, argv, attr) })
 	case hasCloneInto():
@@ -40,6 +42,11 @@ func (g Group) Start(path string, argv []string, attr *syscall.ProcAttr) (pid in
 	if err == nil && sparedByOOM() {
 		_ = Write("/proc/"+strconv.Itoa(pid), "oom_score_adj", "0") // it may have exited already
 	}
+	return pid, err
+}
+
+func forkExec(path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+	timerslack.Standard(func() { pid, err = syscall.ForkExec(path, argv, attr) })
 	return pid, err
 }
 
@@ -76,14 +83,14 @@ func (g Group) startInto(path string, argv []string, attr syscall.ProcAttr) (int
 	defer syscall.Close(fd)
 	sys := ownSys(&attr)
 	sys.UseCgroupFD, sys.CgroupFD = true, fd
-	return syscall.ForkExec(path, argv, &attr)
+	return forkExec(path, argv, &attr)
 }
 
 // startTraced has the child stop before its program's first instruction, and
 // moves it then.
 func (g Group) startTraced(path string, argv []string, attr syscall.ProcAttr) (int, error) {
 	ownSys(&attr).Ptrace = true
-	pid, err := syscall.ForkExec(path, argv, &attr)
+	pid, err := forkExec(path, argv, &attr)
 	if err != nil {
 		return 0, err
 	}
@@ -115,7 +122,7 @@ func (g Group) startFromWithin(path string, argv []string, attr *syscall.ProcAtt
 		// swept the group would find the caller in it.
 		defer func() { _ = Write(filepath.Dir(dir), "tasks", "0") }()
 	}
-	return syscall.ForkExec(path, argv, attr)
+	return forkExec(path, argv, attr)
 }
 
 // onSpareThread calls f on a thread that is not the first, and ends that thread.

@@ -25,8 +25,10 @@ import (
 // only that; any other is gnoded's one control connection.
 type Request struct {
 	Order *link.Order `cbor:"1,keyasint,omitempty"`
-	// Host comes with the Order that gives an idle supervisor its attempt.
+	// Host is the first request of all.
 	Host *Host `cbor:"2,keyasint,omitempty"`
+	// Setup comes with the Order that gives an idle supervisor its attempt.
+	Setup *Setup `cbor:"9,keyasint,omitempty"`
 
 	// Input, and Consumed, are about Step.
 	Step  proto.StepRef `cbor:"3,keyasint,omitzero"`
@@ -41,27 +43,31 @@ type Request struct {
 	Renewed link.Uptime `cbor:"8,keyasint,omitempty"`
 }
 
-// Host is what a supervisor must know of its node, for one attempt.
+// Host is what a supervisor must know of its node.
 type Host struct {
 	Name    proto.NodeName `cbor:"1,keyasint"`
-	Address `cbor:"2,keyasint"`
-	Devices []gres.Device   `cbor:"3,keyasint,omitempty"`
-	Spool   spooldir.Dir    `cbor:"4,keyasint"`
-	Socket  string          `cbor:"5,keyasint"`
-	Ports   PortRange       `cbor:"6,keyasint"`
-	Owner   account.Account `cbor:"7,keyasint"`
+	Devices []gres.Device  `cbor:"2,keyasint,omitempty"`
+	Stocks  []gres.Stock   `cbor:"3,keyasint,omitempty"`
+	Spool   spooldir.Dir   `cbor:"4,keyasint"`
+	Socket  string         `cbor:"5,keyasint"`
+	Ports   PortRange      `cbor:"6,keyasint"`
 	// Programs is the folder of Gangway's commands.
-	Programs string       `cbor:"8,keyasint"`
-	Stocks   []gres.Stock `cbor:"9,keyasint,omitempty"`
+	Programs string `cbor:"7,keyasint"`
+	// Env has the host's variables, which a job gets where it lacks them.
+	Env []string `cbor:"8,keyasint,omitempty"`
+}
+
+// Setup is what the node has arranged for one attempt.
+type Setup struct {
+	Address `cbor:"1,keyasint"`
+	Owner   account.Account `cbor:"2,keyasint"`
 	// GPUNames has, by position, what the job's runtime is to call each GPU that
 	// it may use: an index that is valid for the job, or a UUID.
-	GPUNames map[int]string `cbor:"10,keyasint,omitempty"`
+	GPUNames map[int]string `cbor:"3,keyasint,omitempty"`
 	// Cgroup is the job's, if it has one.
-	Cgroup cgroups.Group `cbor:"11,keyasint,omitzero"`
+	Cgroup cgroups.Group `cbor:"4,keyasint,omitzero"`
 	// TempDir is the job's own, which goes when it ends.
-	TempDir string `cbor:"12,keyasint,omitempty"`
-	// Env has the host's variables, which a job gets where it lacks them.
-	Env []string `cbor:"20,keyasint,omitempty"`
+	TempDir string `cbor:"5,keyasint,omitempty"`
 }
 
 // Address is where other nodes reach this one.

@@ -71,7 +71,7 @@ func Sizes(owner account.Account, logs []Log) []int64 {
 }
 
 // Any reports whether there is anything to hand in. Most jobs have nothing, so
-// it takes few system calls: the rmdir would have been made later anyway.
+// it takes few system calls: a folder that is empty or gone needs no more than the rmdir.
 func (l *Leavings) Any() bool {
 	if err := syscall.Rmdir(l.Dir.Own()); err != nil && !errors.Is(err, fs.ErrNotExist) && l.hasArtifacts() {
 		return true

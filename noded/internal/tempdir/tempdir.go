@@ -1,4 +1,4 @@
-// Package tempdir makes and removes a job's private temporary folder.
+// Package tempdir makes and removes the folders that last as long as a job.
 package tempdir
 
 import (
@@ -24,8 +24,14 @@ func Name(parent string, job proto.JobID) string {
 }
 
 // Make makes a folder that only its owner can enter. It must not exist.
-func Make(path string, owner account.Account) error {
-	if err := os.Mkdir(path, 0o700); err != nil || owner.UID == os.Getuid() {
+func Make(path string, owner account.Account) error { return makeWithMode(path, owner, 0o700) }
+
+func makeWithMode(path string, owner account.Account, mode os.FileMode) error {
+	err := os.Mkdir(path, 0o700)
+	if err == nil && mode != 0o700 {
+		err = os.Chmod(path, mode) // whatever the umask, and before the owner could put a link there
+	}
+	if err != nil || owner.UID == os.Getuid() {
 		return err
 	}
 	return os.Lchown(path, owner.UID, owner.GID)

@@ -1,0 +1,40 @@
+// Package timerslack lets the kernel be late in waking a node's daemons.
+//
+// Whenever a Go process has work, the runtime's monitor wakes every 20 µs, and
+// hands each system call that it finds under way to another thread. A launch is
+// little but short system calls, so that took a fifth of its CPU time. Nothing
+// that a node does needs a timer to be finer than a millisecond.
+package timerslack
+
+import (
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	wide = time.Millisecond
+	// standard is the kernel's default.
+	standard = 50 * time.Microsecond
+)
+
+// Widen applies to every thread, present and future. With cgo it does nothing.
+func Widen() {
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(wide), 0)
+}
+
+// Standard calls start, which starts another's program, so that this inherits
+// the standard slack.
+func Standard(start func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer set(wide)
+	set(standard)
+	start()
+}
+
+func set(slack time.Duration) {
+	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(slack), 0) // which cannot fail
+}
