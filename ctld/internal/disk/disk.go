@@ -16,8 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"gangway/proto"
 	"gangway/proto/statedir"
 )
@@ -200,25 +198,3 @@ func (g *Guard) announce() {
 }
 
 func mib(bytes int64) string { return fmt.Sprintf("%d MiB", bytes>>20) }
-
-// Reserve gives a file the blocks for its first size bytes, so that writing
-// them cannot fail. Its length stays as it is.
-func Reserve(path string, size int64) error { return allocate(path, 0, unix.FALLOC_FL_KEEP_SIZE, size) }
-
-func allocate(path string, flag int, mode uint32, size int64) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|flag, 0o600)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return unix.Fallocate(int(f.Fd()), mode, 0, size)
-}
-
-// Taken returns the room that a file takes, which for a sparse one is less than its length.
-func Taken(path string) int64 {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
-		return 0
-	}
-	return stat.Blocks * 512
-}

@@ -13,7 +13,7 @@ import (
 // upkeep is what a Store needs to outlast a full disk and damaged records.
 type upkeep struct {
 	guard *disk.Guard
-	// unreserved counts what has been written since the last reserveLog.
+	// unreserved counts what has been written since the last prepareLog.
 	unreserved atomic.Int64
 	aside      aside
 }
@@ -30,7 +30,7 @@ func Size(dir string) (size int64) {
 // Guard has every write wait for g to find room. It is for before the store is shared.
 func (s *Store) Guard(g *disk.Guard) {
 	s.guard = g
-	s.reserveLog()
+	s.prepareLog()
 }
 
 // Disk returns the store's guard, which may be nil.
@@ -44,14 +44,15 @@ func (s *Store) makeRoom(changes []change) error {
 	}
 	if s.guard != nil && s.unreserved.Add(size) > 1<<20 {
 		s.unreserved.Store(0)
-		s.reserveLog()
+		s.prepareLog()
 	}
 	return s.guard.Await(size)
 }
 
-// reserveLog allocates Badger's write-ahead log, which is sparse, so that a
-// commit cannot fault however quickly someone else fills the disk.
-func (s *Store) reserveLog() {
+// prepareLog allocates Badger's write-ahead log, which is sparse, so that a
+// commit cannot fault however quickly someone else fills the disk. It also sees
+// to it that a small commit is a small write.
+func (s *Store) prepareLog() {
 	options := s.db.Opts()
 	size := options.MemTableSize + s.db.MaxBatchSize()
 	entries, _ := os.ReadDir(options.Dir)
@@ -59,9 +60,11 @@ func (s *Store) reserveLog() {
 		if filepath.Ext(entry.Name()) != ".mem" {
 			continue
 		}
-		if path := filepath.Join(options.Dir, entry.Name()); disk.Taken(path) < size && s.guard.Admit(size) == nil {
+		path := filepath.Join(options.Dir, entry.Name())
+		if disk.Taken(path) < size && s.guard.Admit(size) == nil {
 			_ = disk.Reserve(path, size) // without it, the guard's slack has to do
 		}
+		disk.MapSinglePages(path)
 		return
 	}
 }
