@@ -61,6 +61,8 @@ func (m *Machine) reconsider(id proto.JobID) {
 		due := j.Reruns.NotBefore
 		m.setAlarm(alarm{at: due, job: id})
 		m.wait(j, proto.ReasonRetryDelay, fmt.Sprintf("its last attempt failed, and retry %d of %d waits until %s", j.Retried, j.Spec.Recovery.Retries, due), due)
+	case j.Fence == nil:
+		m.offer(j)
 	case !m.fenced(j):
 		m.offer(m.Job(id))
 	}
