@@ -96,13 +96,9 @@ func (s *sockets) address(advertise string) string {
 // dialController gives up a silent connection early, since QUIC would be slow
 // to try it again after a partition.
 func (s *sockets) dialController(ctx context.Context, address string) (*quic.Conn, error) {
-	addr, err := net.ResolveUDPAddr("udp", address)
-	if err != nil {
-		return nil, err
-	}
 	config := transport.QUICConfig()
 	config.MaxIdleTimeout, config.KeepAlivePeriod = 4*time.Second, time.Second
-	return s.endpoint.Dial(ctx, addr, s.credentials.amongControllers(), config)
+	return transport.Dial(ctx, s.endpoint, address, s.credentials.amongControllers(), config)
 }
 
 // serve answers on every socket until ctx ends, and then lets the requests in

@@ -22,7 +22,7 @@ const leavingPatience = 10 * time.Second
 // awaitController waits for the link.
 func (d *daemon) awaitController(ctx context.Context) (http.RoundTripper, error) {
 	for began := time.Now(); ; {
-		if conn := d.uplink.Load(); conn != nil && conn.Context().Err() == nil {
+		if conn := d.uplink.Conn(); conn != nil && conn.Context().Err() == nil {
 			return transport.RoundTripper(conn), nil
 		}
 		if d.leaving.Load() != nil && time.Since(began) > leavingPatience {

@@ -52,7 +52,7 @@ func (d *daemon) handlePorts(mux *http.ServeMux) {
 			}
 			a := d.attempts.Await(r.Context(), id)
 			if a == nil || !isOwner(r, a) {
-				return proto.Errorf(proto.NotFound, "node %s does not have job %d of yours", d.member.name, id.Job)
+				return proto.Errorf(proto.NotFound, "node %s does not have job %d of yours", d.member.Name, id.Job)
 			}
 			return serve(w, r, a, id, connection)
 		}))
@@ -62,7 +62,7 @@ func (d *daemon) handlePorts(mux *http.ServeMux) {
 func (f *forwarder) fromJob(w http.ResponseWriter, r *http.Request, a *attempts.Attempt, id proto.AttemptID, name link.Connection) error {
 	tcp, err := a.Dial(r.Context(), name.Port)
 	if err != nil {
-		return proto.Errorf(proto.WrongState, "cannot reach port %d of job %d on %s: %v; check the port and the node, or try again once the server has started", name.Port, id.Job, f.member.name, err)
+		return proto.Errorf(proto.WrongState, "cannot reach port %d of job %d on %s: %v; check the port and the node, or try again once the server has started", name.Port, id.Job, f.member.Name, err)
 	}
 	conn, err := f.add(id, name, tcp)
 	if err != nil {
@@ -109,7 +109,7 @@ func (f *forwarder) add(id proto.AttemptID, name link.Connection, tcp *net.TCPCo
 	case open[name] != nil:
 		return nil, proto.Errorf(proto.Invalid, "the connection %s is open already; give each its own id", name.ID)
 	case len(open) >= maxForwarded:
-		return nil, proto.Errorf(proto.TooFast, "job %d has %d forwarded connections on %s, which is the most; close some", id.Job, maxForwarded, f.member.name)
+		return nil, proto.Errorf(proto.TooFast, "job %d has %d forwarded connections on %s, which is the most; close some", id.Job, maxForwarded, f.member.Name)
 	}
 	conn := &forwarded{TCPConn: tcp}
 	conn.directions.Add(2)

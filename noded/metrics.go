@@ -20,12 +20,12 @@ func (d *daemon) forMonitors() http.Handler {
 		promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
 	truth := map[bool]float64{true: 1}
-	gauge("gangway_node_connected", "1 while the node has a link to the controller.", func() float64 { return truth[d.uplink.Load() != nil] })
+	gauge("gangway_node_connected", "1 while the node has a link to the controller.", func() float64 { return truth[d.uplink.Conn() != nil] })
 	gauge("gangway_node_unfit", "1 while the node's health keeps new jobs off it.", func() float64 { return truth[d.reporter.Health().Unfit != ""] })
 	gauge("gangway_node_jobs", "Jobs that have a share of the node.", func() float64 { return float64(len(d.attempts.Running())) })
 	gauge("gangway_node_unreadable_files", "Jobs' records and journals that are set aside.", func() float64 { return float64(d.attempts.Host.Spool.CountAside()) })
 	return service.Endpoints(d, promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}), func() error {
-		if d.uplink.Load() == nil {
+		if d.uplink.Conn() == nil {
 			return errors.New("the node has no link to the controller")
 		}
 		return nil

@@ -28,6 +28,7 @@ import (
 	"gangway/noded/internal/timerslack"
 	"gangway/noded/internal/users"
 	"gangway/noded/spooldir"
+	"gangway/noded/uplink"
 	"gangway/proto"
 	"gangway/proto/account"
 	"gangway/proto/link"
@@ -42,7 +43,7 @@ type daemon struct {
 	load     func() (Config, error)
 	current  atomic.Pointer[current]
 	log      *slog.Logger
-	member   *membership
+	member   *uplink.Member
 	users    *users.Directory
 	attempts *attempts.Table
 	gpus     *gpus.Monitor
@@ -50,8 +51,8 @@ type daemon struct {
 	// endpoint is the one UDP socket, for the controller and for peers.
 	endpoint *quic.Transport
 	peers    peers
-	// uplink is nil while the link is down, and leaving until the node shuts down.
-	uplink  atomic.Pointer[quic.Conn]
+	uplink   *uplink.Uplink
+	// leaving is nil until the node shuts down.
 	leaving atomic.Pointer[link.Leaving]
 }
 
@@ -69,7 +70,11 @@ func Run(ctx context.Context, process service.Process[Config]) error {
 	defer lock.Close()
 	leaveCPUsToJobs()
 	d := &daemon{load: process.Load, log: process.Log, users: users.OfHost(), reporter: new(reporter.Reporter)}
-	if d.member, err = loadMembership(config); err != nil {
+	token, err := config.token()
+	if err != nil {
+		return err
+	}
+	if d.member, err = uplink.LoadMember(config.StateDir, config.Name, token); err != nil {
 		return err
 	}
 	if config.Guests {
@@ -85,6 +90,7 @@ func Run(ctx context.Context, process service.Process[Config]) error {
 		return err
 	}
 	defer d.endpoint.Close()
+	d.uplink = &uplink.Uplink{Node: d, Member: d.member, Controllers: config.Controller, Endpoint: d.endpoint, Handler: d.forController(), Log: d.log}
 	node := attempts.Node{Host: host, Offered: inventory, Reporter: d.reporter, GPUs: d.gpus, Courier: d.newCourier(config), Account: d.users.Account}
 	if d.attempts, err = attempts.Open(ctx, node, config.JobConfig, d.log); err != nil {
 		return err
@@ -131,7 +137,7 @@ func (d *daemon) serve(told context.Context, ready func(service.Daemon)) (err er
 	group.Go(func() error { d.gpus.Run(ctx); return nil })
 	group.Go(func() error { return d.awaitNewGPUs(ctx) })
 	group.Go(func() error { return d.servePeers(ctx) })
-	group.Go(func() error { return d.stayLinked(ctx) })
+	group.Go(func() error { return d.uplink.Run(ctx) })
 	ready(d)
 	return group.Wait()
 }
@@ -162,7 +168,7 @@ func (d *daemon) survey(ctx context.Context, c *Config) (host control.Host, inv 
 	if err != nil {
 		return host, inv, err
 	}
-	host = control.Host{Name: d.member.name, Spool: spooldir.In(c.StateDir), Socket: c.Socket, Programs: filepath.Dir(self)}
+	host = control.Host{Name: d.member.Name, Spool: spooldir.In(c.StateDir), Socket: c.Socket, Programs: filepath.Dir(self)}
 	if c.InheritEnv {
 		host.Env = bequeath(os.Environ())
 	}
@@ -206,18 +212,14 @@ func (d *daemon) bind(c *Config) (port int, err error) {
 		}
 		ip = addr.IP
 	}
-	stored := &d.member.stored
-	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: ip, Port: cmp.Or(c.PeerPort, stored.PeerPort)})
+	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: ip, Port: cmp.Or(c.PeerPort, d.member.PeerPort())})
 	if err != nil && c.PeerPort == 0 {
 		socket, err = net.ListenUDP("udp", &net.UDPAddr{IP: ip})
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%w; choose another port with --peer-port", err)
 	}
-	d.endpoint = &quic.Transport{Conn: socket, StatelessResetKey: new(quic.StatelessResetKey(d.member.derive("stateless reset")))}
-	if port = socket.LocalAddr().(*net.UDPAddr).Port; port == stored.PeerPort {
-		return port, nil
-	}
-	stored.PeerPort = port
-	return port, d.member.save()
+	d.endpoint = &quic.Transport{Conn: socket, StatelessResetKey: new(quic.StatelessResetKey(d.member.Derive("stateless reset")))}
+	port = socket.LocalAddr().(*net.UDPAddr).Port
+	return port, d.member.KeepPeerPort(port)
 }

@@ -48,7 +48,7 @@ func (d *daemon) reachPeer(name proto.NodeName, addr string, insist bool) (http.
 	p := d.peers.use(key, func() *quic.Conn {
 		ctx, cancel := context.WithTimeout(context.Background(), peerDialTimeout)
 		defer cancel()
-		conn, err := d.dial(ctx, addr, d.member.present(identity.ToNode(d.member.ca, name), link.PeerProtocol))
+		conn, err := transport.Dial(ctx, d.endpoint, addr, d.member.Present(identity.ToNode(d.member.CA, name), link.PeerProtocol), transport.QUICConfig())
 		if err != nil {
 			d.log.Info("cannot reach a node directly; its output goes through the controller", "node", name, "address", addr, "cause", err)
 			return nil
@@ -95,7 +95,7 @@ func (ps *peers) release(key peerKey, p *peer) {
 			return
 		}
 		if ps.forget(key, p); p.connect() != nil {
-			hangUp(p.connect())
+			transport.HangUp(p.connect())
 		}
 	})
 }
@@ -109,7 +109,7 @@ func (ps *peers) forget(key peerKey, p *peer) {
 }
 
 func (d *daemon) servePeers(ctx context.Context) error {
-	listener, err := d.endpoint.Listen(d.member.present(identity.FromNodes(d.member.ca), link.PeerProtocol), transport.QUICConfig())
+	listener, err := d.endpoint.Listen(d.member.Present(identity.FromNodes(d.member.CA), link.PeerProtocol), transport.QUICConfig())
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (d *daemon) servePeers(ctx context.Context) error {
 			return err
 		}
 		go func() {
-			defer context.AfterFunc(ctx, func() { hangUp(conn) })()
+			defer context.AfterFunc(ctx, func() { transport.HangUp(conn) })()
 			name, _ := identity.NodeOf(conn.ConnectionState().TLS)
 			transport.Serve(conn, d.forPeer(name))
 		}()

@@ -31,8 +31,8 @@ func (d *daemon) Reload() (warnings []string, err error) {
 	config.describe(&next.inventory)
 	d.current.Store(next)
 	// The controller gives up the jobs of a node that hangs up while it leaves.
-	if conn := d.uplink.Load(); conn != nil && d.leaving.Load() == nil && !reflect.DeepEqual(old.inventory, next.inventory) {
-		hangUp(conn)
+	if d.leaving.Load() == nil && !reflect.DeepEqual(old.inventory, next.inventory) {
+		d.uplink.Redial()
 	}
 	return append(warnings, d.attempts.Configure(config.JobConfig)...), nil
 }

@@ -53,7 +53,7 @@ func (d *daemon) forPeer(peer proto.NodeName) *http.ServeMux {
 			}
 			a := d.attempts.Await(r.Context(), ref.Attempt)
 			if a == nil {
-				return proto.Errorf(proto.NotFound, "node %s no longer has job %d", d.member.name, ref.Attempt.Job)
+				return proto.Errorf(proto.NotFound, "node %s no longer has job %d", d.member.Name, ref.Attempt.Job)
 			}
 			if _, inGang := a.Peer(peer); !isOwner(r, a) || peer != "" && !inGang {
 				return proto.Errorf(proto.Forbidden, "only job %d's owner, on one of its nodes, may reach its tasks", ref.Attempt.Job)
@@ -70,12 +70,12 @@ func isOwner(r *http.Request, a *attempts.Attempt) bool {
 }
 
 func (d *daemon) toController(w http.ResponseWriter, r *http.Request) error {
-	controller := d.uplink.Load()
+	controller := d.uplink.Conn()
 	if controller == nil {
-		return proto.Errorf(proto.Unavailable, "node %s cannot reach the controller at %s; check that it is running", d.member.name, d.settings().Controller)
+		return proto.Errorf(proto.Unavailable, "node %s cannot reach the controller at %s; check that it is running", d.member.Name, d.settings().Controller)
 	}
 	if err := rest.Relay(w, r, transport.RoundTripper(controller)); err != nil {
-		return proto.Errorf(proto.Interrupted, "node %s lost the controller at %s; check that it is running", d.member.name, d.settings().Controller)
+		return proto.Errorf(proto.Interrupted, "node %s lost the controller at %s; check that it is running", d.member.Name, d.settings().Controller)
 	}
 	return nil
 }
@@ -97,7 +97,7 @@ func (d *daemon) shortestWay(serve streamHandler) rest.Handler {
 		if a == nil || !isOwner(r, a) {
 			return d.toController(w, r)
 		}
-		if node == d.member.name {
+		if node == d.member.Name {
 			return serve(w, r, a, ref.Step)
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxInput)) // it may be needed twice
@@ -105,7 +105,7 @@ func (d *daemon) shortestWay(serve streamHandler) rest.Handler {
 			return proto.Errorf(proto.Invalid, "cannot read the request: %v", err)
 		}
 		if addr, ok := a.Peer(node); ok {
-			peer, done := d.reachPeer(node, addr, d.uplink.Load() == nil)
+			peer, done := d.reachPeer(node, addr, d.uplink.Conn() == nil)
 			defer done()
 			if r.Body = io.NopCloser(bytes.NewReader(body)); peer != nil && rest.Relay(w, r, peer) == nil {
 				return nil
@@ -138,7 +138,7 @@ func (d *daemon) serveInput(w http.ResponseWriter, r *http.Request, a *attempts.
 	}
 	taken, err := a.GiveInput(r.Context(), step, in)
 	if err != nil {
-		return proto.Errorf(proto.Interrupted, "node %s cannot pass on the input: %v", d.member.name, err)
+		return proto.Errorf(proto.Interrupted, "node %s cannot pass on the input: %v", d.member.Name, err)
 	}
 	return rest.Reply(w, r, taken)
 }

@@ -3,6 +3,8 @@
 package transport
 
 import (
+	"context"
+	"crypto/tls"
 	"net"
 	"net/netip"
 	"os"
@@ -60,6 +62,18 @@ func QUICConfig() *quic.Config {
 		InitialConnectionReceiveWindow: 128 << 20, MaxConnectionReceiveWindow: 128 << 20,
 	}
 }
+
+// Dial connects from an endpoint to a HOST:PORT.
+func Dial(ctx context.Context, from *quic.Transport, address string, trust *tls.Config, config *quic.Config) (*quic.Conn, error) {
+	addr, err := net.ResolveUDPAddr("udp", address)
+	if err != nil {
+		return nil, err
+	}
+	return from.Dial(ctx, addr, trust, config)
+}
+
+// HangUp closes a connection for no fault.
+func HangUp(conn *quic.Conn) { _ = conn.CloseWithError(0, "") }
 
 // QuietVariable stops quic-go from logging about small UDP buffers. It must
 // not be passed on to jobs.

@@ -1,4 +1,4 @@
-package noded
+package uplink
 
 import (
 	"cmp"
@@ -27,8 +27,8 @@ const (
 var errNewControllers = errors.New("learnt of other controllers")
 
 // controllers lists the addresses that the node was given, and those that it has learnt.
-func (d *daemon) controllers() []string {
-	all := slices.Concat(transport.Addresses(d.settings().Controller), d.member.controllers())
+func (u *Uplink) controllers() []string {
+	all := slices.Concat(transport.Addresses(u.Controllers), u.Member.controllers())
 	slices.Sort(all)
 	return slices.Compact(all)
 }
@@ -42,15 +42,19 @@ type door struct {
 // doors lists what is worth dialling. An address that is no member's may be a
 // load balancer's, which keeps the node's own port at one member, though
 // perhaps a follower. So after a search has failed it is tried from other ports too.
-func (d *daemon) doors() (all []door) {
+func (u *Uplink) doors() (all []door) {
 	const otherPorts = 6
-	members := d.member.controllers()
-	for _, address := range d.controllers() {
-		if all = append(all, door{address, d.dial}); len(members) > 1 && !slices.Contains(members, address) && d.member.searched.Load() {
+	members := u.Member.controllers()
+	for _, address := range u.controllers() {
+		if all = append(all, door{address, u.dial}); len(members) > 1 && !slices.Contains(members, address) && u.searched.Load() {
 			all = append(all, slices.Repeat([]door{{address, dialAfresh}}, otherPorts)...)
 		}
 	}
 	return all
+}
+
+func (u *Uplink) dial(ctx context.Context, address string, config *tls.Config) (*quic.Conn, error) {
+	return transport.Dial(ctx, u.Endpoint, address, config, transport.QUICConfig())
 }
 
 func dialAfresh(ctx context.Context, address string, config *tls.Config) (*quic.Conn, error) {
@@ -58,21 +62,21 @@ func dialAfresh(ctx context.Context, address string, config *tls.Config) (*quic.
 }
 
 // reachAny tries every controller at once, since one that is down takes seconds to fail.
-func (d *daemon) reachAny(ctx context.Context, config *tls.Config, accept func(context.Context, string, *quic.Conn) error) (*quic.Conn, error) {
-	doors := d.doors()
+func (u *Uplink) reachAny(ctx context.Context, config *tls.Config, accept func(context.Context, string, *quic.Conn) error) (*quic.Conn, error) {
+	doors := u.doors()
 	conn, failures := transport.Race(ctx, doors, func(ctx context.Context, door door) (*quic.Conn, error) {
 		conn, err := door.dial(ctx, door.address, config)
 		if err == nil {
 			if err = accept(ctx, door.address, conn); err != nil {
-				hangUp(conn)
+				transport.HangUp(conn)
 			}
 		}
 		if err != nil && len(doors) > 1 {
 			err = fmt.Errorf("%s: %w", door.address, err)
 		}
 		return conn, err
-	}, hangUp)
-	d.member.searched.Store(conn == nil)
+	}, transport.HangUp)
+	u.searched.Store(conn == nil)
 	slices.SortFunc(failures, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) }) // so that one complaint is not logged as many
 	var err error
 	for _, failure := range slices.CompactFunc(failures, func(a, b error) bool { return a.Error() == b.Error() }) {
@@ -85,14 +89,14 @@ func (d *daemon) reachAny(ctx context.Context, config *tls.Config, accept func(c
 }
 
 // findLeader returns a connection to the controller that leads.
-func (d *daemon) findLeader(ctx context.Context) (*quic.Conn, error) {
+func (u *Uplink) findLeader(ctx context.Context) (*quic.Conn, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, searchTime, errors.New("it does not lead"))
 	defer cancel()
 	ctx, restart := context.WithCancelCause(ctx)
 	defer restart(nil)
-	return d.reachAny(ctx, d.member.present(identity.ToController(d.member.ca), link.Protocol), func(ctx context.Context, address string, conn *quic.Conn) error {
+	return u.reachAny(ctx, u.Member.Present(identity.ToController(u.Member.CA), link.Protocol), func(ctx context.Context, address string, conn *quic.Conn) error {
 		leads, ended := make(chan struct{}), make(chan error, 1)
-		go func() { ended <- d.readStandings(address, conn, leads, func() { restart(errNewControllers) }) }()
+		go func() { ended <- u.readStandings(address, conn, leads, func() { restart(errNewControllers) }) }()
 		select {
 		case <-leads:
 			return nil
@@ -106,7 +110,7 @@ func (d *daemon) findLeader(ctx context.Context) (*quic.Conn, error) {
 
 // readStandings follows what a controller says of itself, until conn closes. It
 // closes leads once that leads, and until then calls learnt for new addresses.
-func (d *daemon) readStandings(address string, conn *quic.Conn, leads chan<- struct{}, learnt func()) error {
+func (u *Uplink) readStandings(address string, conn *quic.Conn, leads chan<- struct{}, learnt func()) error {
 	stream, err := conn.AcceptUniStream(context.Background())
 	if err != nil {
 		return err
@@ -116,9 +120,9 @@ func (d *daemon) readStandings(address string, conn *quic.Conn, leads chan<- str
 		if err != nil {
 			return err
 		}
-		news, err := d.member.remember(revise(d.member.controllers(), address, standing))
+		news, err := u.Member.remember(revise(u.Member.controllers(), address, standing))
 		if err != nil {
-			d.log.Error("cannot store the controllers' addresses", "cause", err)
+			u.Log.Error("cannot store the controllers' addresses", "cause", err)
 		}
 		if standing.Leads && !led {
 			led = true
@@ -143,7 +147,7 @@ func revise(known []string, from string, said link.Standing) []string {
 
 // watchLeader hangs up on a controller that has fallen silent, but only once
 // another leads. A slow network therefore never costs the node its link.
-func (d *daemon) watchLeader(conn *quic.Conn) {
+func (u *Uplink) watchLeader(conn *quic.Conn) {
 	var received uint64
 	for heard, ticks := time.Now(), time.Tick(suspiciousSilence/6); ; {
 		select {
@@ -154,11 +158,11 @@ func (d *daemon) watchLeader(conn *quic.Conn) {
 		if now := conn.ConnectionStats().PacketsReceived; now != received {
 			received, heard = now, time.Now()
 		}
-		if time.Since(heard) < suspiciousSilence || len(d.controllers()) == 1 {
+		if time.Since(heard) < suspiciousSilence || len(u.controllers()) == 1 {
 			continue
 		}
-		if other, err := d.findLeader(conn.Context()); err == nil {
-			if hangUp(other); conn.ConnectionStats().PacketsReceived == received {
+		if other, err := u.findLeader(conn.Context()); err == nil {
+			if transport.HangUp(other); conn.ConnectionStats().PacketsReceived == received {
 				_ = conn.CloseWithError(0, "it fell silent, and another controller leads")
 			}
 		}
