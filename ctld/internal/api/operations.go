@@ -25,6 +25,7 @@ var pathParameters = []parameter{
 	param[proto.PartitionName]("partition", "A partition's name."),
 	param[proto.TokenID]("token", "A token's id, which is not its secret."),
 	param[string]("address", "A controller's address, as listControllers gives it."),
+	param[string]("profile", "cpu, heap or goroutine."),
 	param[string]("detail", "jobs or users."),
 }
 
@@ -212,6 +213,10 @@ var operations = map[string]operation{
 
 	"GET /v1/store":  {id: "getStore", about: "Get the state of the controller's disk and records.", gives: one[proto.StoreStatus]()},
 	"GET /v1/backup": {id: "getBackup", about: "Get a consistent copy of the whole store, secrets included.", gives: raw(backup.MediaType)},
+	"GET /v1/profiles/{profile}": {
+		id: "getProfile", about: "Get a profile of the leading controller, for go tool pprof.", gives: raw(octets),
+		query: []parameter{param[int]("seconds", "How long to sample the CPU for, from 1 to 600 (10).")},
+	},
 	"GET /v1/audit": {
 		id: "listAudit", about: "Read the log of administrative actions.", gives: lines[proto.AuditEntry](),
 		query: []parameter{param[proto.Time]("since", "Only entries from then on."), param[proto.UserName]("user", "Only what this user did.")},

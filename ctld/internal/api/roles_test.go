@@ -72,6 +72,7 @@ var mayCall = func() map[string][2]proto.Role {
 		"POST /v1/cluster/reconfigure":                            {admin, admin},
 		"GET /v1/store":                                           {operator, operator},
 		"GET /v1/backup":                                          {admin, admin},
+		"GET /v1/profiles/{profile}":                              {admin, admin},
 		"GET /v1/audit":                                           {admin, admin},
 
 		"GET /":                              {anyone, anyone},

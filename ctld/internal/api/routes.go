@@ -66,6 +66,7 @@ func (s *Server) routes() []route {
 
 		{"GET /v1/store", operator, s.getStore},
 		{"GET /v1/backup", admin, s.getBackup},
+		{"GET /v1/profiles/{profile}", admin, s.getProfile},
 		{"GET /v1/audit", admin, s.listAudit},
 
 		{"GET /v1/openapi.json", viewer, s.getOpenAPI},
