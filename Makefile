@@ -13,7 +13,7 @@ STATIC := gangway gctld gnoded gstepd
 LIBDIR := $(DESTDIR)$(PREFIX)/lib/gangway
 BINDIR := $(DESTDIR)$(PREFIX)/bin
 
-.PHONY: build install install-slurm-names demo test test-race test-root test-torch test-clients test-slurm test-cgroup2 test-systemd test-k8s test-prometheus test-faults test-ui golden-store dist dist-clients image bench lint clean
+.PHONY: build install install-slurm-names demo test test-race test-root test-torch test-clients test-slurm test-cgroup2 test-systemd test-k8s test-prometheus test-faults test-ui golden-store dist dist-clients image bench scale soak lint clean
 
 build:
 	CGO_ENABLED=$(STATIC_CGO) $(BUILD) -o $(BIN)/ $(addprefix ./cmd/,$(STATIC))
@@ -100,7 +100,14 @@ golden-store:
 	$(GO) test -count=1 ./ctld/internal/store -run Golden -update
 
 bench: build
-	$(GO) run ./contrib/bench -bin $(BIN)
+	$(GO) run ./contrib/bench -bin $(BIN) $(BENCH)
+
+# SCALE has flags, and then scenarios: make scale SCALE='-nodes 500 restart'
+scale: build
+	$(GO) run ./contrib/scale -bin $(BIN) $(SCALE)
+
+soak: build
+	$(GO) run ./contrib/scale -bin $(BIN) $(SCALE) soak
 
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted" >&2; exit 1; }

@@ -3,34 +3,26 @@
 package dashboard
 
 import (
-	"fmt"
-	"net"
+	"math"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/quic-go/quic-go"
-	"golang.org/x/sync/errgroup"
-
+	"gangway/contrib/internal/fleet"
 	"gangway/contrib/internal/harness"
 	"gangway/gres"
 	"gangway/proto"
 	"gangway/proto/client"
 	"gangway/proto/identity"
-	"gangway/proto/transport"
 )
 
 // lab is a real controller with played nodes and several users.
 type lab struct {
 	*harness.Cluster
 	t     *testing.T
-	fleet fleet
+	fleet *fleet.Fleet
 	// jobs has the latest of each name.
 	jobs map[string]proto.JobID
-
-	mu    sync.Mutex
-	nodes []*node
 }
 
 const labPolicy = `
@@ -53,43 +45,38 @@ members = { carol = 1, dave = 1, erin = 1 }
 `
 
 func newLab(t *testing.T) *lab {
-	transport.Quiet()
 	l := &lab{Cluster: harness.New(t).Configure(labPolicy).Up("--sim-nodes", "1"), t: t, jobs: map[string]proto.JobID{}}
-	addr, token := must(l.Client().Cluster(t.Context())).Listen, l.Read(filepath.Join(l.Dir, "controller", "join-token"))
-	socket := must(net.ListenPacket("udp", "127.0.0.1:0"))
-	l.fleet = fleet{&quic.Transport{Conn: socket}, must(net.ResolveUDPAddr("udp", addr)), must(client.Remote("tcp://"+addr, token)), must(identity.ParseToken(token))}
+	l.fleet = &fleet.Fleet{
+		Controllers: must(l.Client().Cluster(t.Context())).Listen,
+		Token:       must(identity.ParseToken(l.Read(filepath.Join(l.Dir, "controller", "join-token")))),
+		Interval:    time.Hour, Utilization: utilization,
+	}
 	t.Cleanup(func() {
 		// Or 'gangway down' would wait for jobs that nothing runs.
 		l.Kill("gctld")
-		_, _ = l.fleet.endpoint.Close(), socket.Close()
+		l.fleet.Close()
 	})
 	go func() {
 		for ; t.Context().Err() == nil; time.Sleep(time.Second) {
-			l.mu.Lock()
-			nodes := l.nodes[:min(len(l.nodes), 20)]
-			l.mu.Unlock()
-			for _, n := range nodes {
-				n.read()
+			nodes := l.fleet.Nodes()
+			for _, n := range nodes[:min(len(nodes), 20)] {
+				n.Read()
 			}
 		}
 	}()
 	return l
 }
 
-func (l *lab) addNodes(pattern string, count int, gpus string) {
-	var group errgroup.Group
-	group.SetLimit(16)
-	added := make([]*node, count)
-	for i := range count {
-		group.Go(func() (err error) {
-			added[i], err = l.fleet.join(l.t.Context(), proto.NodeName(fmt.Sprintf(pattern, i+1)), gpus)
-			return err
-		})
+// utilization has a notebook leave its GPUs idle, and gives each other job a level of its own.
+func utilization(j *proto.Job, gpu int) float64 {
+	if j.Spec.Name == "notebook" {
+		return 0
 	}
-	must(0, group.Wait())
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.nodes = append(l.nodes, added...)
+	return 0.92 - 0.11*float64(j.ID*7%5) + 0.07*math.Sin(float64(proto.Now()/1e6)+float64(gpu)/2)
+}
+
+func (l *lab) addNodes(pattern string, count int, gpus string) {
+	must(0, l.fleet.Grow(l.t.Context(), pattern, count, gpus))
 }
 
 func (l *lab) token(user proto.UserName, role proto.Role) proto.IssuedToken {
@@ -97,7 +84,7 @@ func (l *lab) token(user proto.UserName, role proto.Role) proto.IssuedToken {
 }
 
 func (l *lab) as(user proto.UserName) *client.Client {
-	return must(client.Remote("tcp://"+l.fleet.controller.String(), l.token(user, proto.UserRole).Secret))
+	return must(client.Remote("tcp://"+l.fleet.Controllers, l.token(user, proto.UserRole).Secret))
 }
 
 // work is a job with so many GPUs on each of its nodes.

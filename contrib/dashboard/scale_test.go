@@ -38,8 +38,8 @@ func testScale(t *testing.T, b *tab, l *lab) {
 		})
 	}
 	must(0, group.Wait())
-	for _, n := range l.nodes {
-		n.read()
+	for _, n := range l.fleet.Nodes() {
+		n.Read()
 	}
 	b.open(l.Run("gangway", "ui"))
 	b.see(".figure", "of 1,000", "of 7,992")
