@@ -3,10 +3,11 @@ package proto
 import (
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gangway/proto/lazy"
 )
 
 // MaxIndex bounds array indices, whatever a site configures.
@@ -26,7 +27,7 @@ func (r run) has(i int) bool { return r.first <= i && i <= r.last && (i-r.first)
 // SingleIndex returns the set that holds only i.
 func SingleIndex(i int) IndexSet { return IndexSet{[]run{{i, i, 1}}} }
 
-var runSpelling = regexp.MustCompile(`^(\d+)(?:-(\d+)(?::(\d+))?)?$`)
+var runSpelling = lazy.Regexp(`^(\d+)(?:-(\d+)(?::(\d+))?)?$`)
 
 // ParseIndexSet reads a list of N, N-M and N-M:STEP, such as "1,3-9:2".
 func ParseIndexSet(text string) (IndexSet, error) {
@@ -58,7 +59,7 @@ func ParseIndexSet(text string) (IndexSet, error) {
 }
 
 func parseRun(word string) (run, error) {
-	m := runSpelling.FindStringSubmatch(word)
+	m := runSpelling().FindStringSubmatch(word)
 	if m == nil {
 		return run{}, fmt.Errorf("%q is not an index or a range; write forms such as 7, 0-9 or 0-99:10", word)
 	}

@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"gangway/proto/lazy"
 )
 
 // MiB is an amount of memory in mebibytes.
@@ -15,12 +16,12 @@ type MiB int64
 // maxMiB is a pebibyte: far above any node, and safe to multiply by a count.
 const maxMiB MiB = 1 << 30
 
-var memorySpelling = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?:([kmgt])(?:i?b?))?$`)
+var memorySpelling = lazy.Regexp(`^(\d+(?:\.\d+)?)(?:([kmgt])(?:i?b?))?$`)
 
 // ParseMiB reads a size such as 500, 4G, 4GB, 4GiB or 1.5g. As in Slurm, a
 // bare number is MiB, every unit is a power of 1,024, and sizes round up.
 func ParseMiB(text string) (MiB, error) {
-	m := memorySpelling.FindStringSubmatch(strings.ToLower(text))
+	m := memorySpelling().FindStringSubmatch(strings.ToLower(text))
 	if m == nil {
 		return 0, fmt.Errorf("%q is not a memory size; write a number with K, M, G or T, such as 500M or 16G", text)
 	}

@@ -3,19 +3,20 @@ package proto
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
+
+	"gangway/proto/lazy"
 )
 
 const maxName = 253
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
+var plainName = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 
 // CheckNames refuses a name for a node, a partition or a feature that would not
 // survive host lists, constraints and shells.
 func CheckNames[S ~string](what string, names ...S) error {
 	for _, name := range names {
-		if len(name) > maxName || !plainName.MatchString(string(name)) {
+		if len(name) > maxName || !plainName().MatchString(string(name)) {
 			return Errorf(Invalid, "%.80q cannot be a %s name; use letters, digits, '_', '.' and '-'", name, what)
 		}
 	}

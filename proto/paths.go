@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"gangway/proto/lazy"
 )
 
 // MaxPath is the longest path that Linux takes.
@@ -64,7 +65,7 @@ type PatternValues struct {
 	Rank      int
 }
 
-var patternCode = regexp.MustCompile(`%(\d*)(.)`)
+var patternCode = lazy.Regexp(`%(\d*)(.)`)
 
 // Resolve expands each pattern that is set, and makes it absolute under dir.
 func (v PatternValues) Resolve(patterns Paths, dir string) Paths {
@@ -87,7 +88,7 @@ func (v PatternValues) Expand(pattern string) string {
 		return strings.ReplaceAll(pattern, `\`, "")
 	}
 	grown := 0
-	return patternCode.ReplaceAllStringFunc(pattern, func(code string) string {
+	return patternCode().ReplaceAllStringFunc(pattern, func(code string) string {
 		if grown > MaxPath {
 			return code // it can name no file already, and must not grow without bound
 		}
@@ -149,7 +150,7 @@ func (v PatternValues) value(code byte, width int) string {
 // PatternVaries reports whether a pattern gives different files to different
 // tasks or nodes.
 func PatternVaries(pattern string) bool {
-	for _, m := range patternCode.FindAllStringSubmatch(pattern, -1) {
+	for _, m := range patternCode().FindAllStringSubmatch(pattern, -1) {
 		if strings.ContainsAny(m[2], "Nnt") {
 			return !strings.Contains(pattern, `\`)
 		}

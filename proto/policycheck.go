@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +16,6 @@ const maxPolicyNumber = 1e9
 
 // maxPromises bounds the cost of a pass.
 const maxPromises = 1000
-
-var policyName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 
 // Check returns the first mistake in the policy, as an Invalid error.
 func (p *Policy) Check() error {
@@ -55,7 +52,7 @@ func (*Policy) CheckSpelling(key string, field any, text string) error {
 		return fmt.Errorf("it cannot be 0; write a length such as %s", spellings)
 	case text != "" && strings.Trim(text, "0123456789") == "":
 		return fmt.Errorf("%.64s has no unit; write a length such as %s", text, spellings)
-	case err != nil && !slurmDuration.MatchString(text):
+	case err != nil && !slurmDuration().MatchString(text):
 		return fmt.Errorf("%.64q is not a length of time of up to 100 years; write one such as %s", text, spellings)
 	}
 	return err
@@ -80,7 +77,7 @@ func (c *policyCheck) require(ok bool, format string, args ...any) {
 // enter moves on to one entry of a list.
 func (c *policyCheck) enter(kind, name string) {
 	c.where = fmt.Sprintf("%s %.64q", kind, name)
-	c.require(kind == "user" && name != "" || len(name) <= 64 && policyName.MatchString(name), "give it a name of up to 64 letters, digits, '_', '.' and '-'")
+	c.require(kind == "user" && name != "" || len(name) <= 64 && plainName().MatchString(name), "give it a name of up to 64 letters, digits, '_', '.' and '-'")
 	c.require(!c.seen[c.where], "it is defined twice; remove or rename one")
 	c.seen[c.where] = true
 }

@@ -69,6 +69,18 @@ type Exit struct {
 	Signal Signal `cbor:"2,keyasint,omitempty" json:"signal,omitzero"`
 }
 
+// ExitOf returns how a process ended, given its syscall.WaitStatus.
+func ExitOf[S ~int](status interface {
+	Signaled() bool
+	Signal() S
+	ExitStatus() int
+}) Exit {
+	if status.Signaled() {
+		return Exit{Signal: Signal(status.Signal())}
+	}
+	return Exit{Code: status.ExitStatus()}
+}
+
 // OK reports whether the process exited with zero.
 func (e Exit) OK() bool { return e == Exit{} }
 

@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"gangway/proto/lazy"
 )
 
 // Time is an instant, in microseconds since 1970. Zero means "not set".
@@ -87,8 +88,8 @@ const (
 )
 
 var (
-	slurmDuration = regexp.MustCompile(`^(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?$`)
-	exactDuration = regexp.MustCompile(`^(?:([\d.]+)d)?(?:([\d.]+)h)?(?:([\d.]+)m(?:in)?)?(?:([\d.]+)s)?$`)
+	slurmDuration = lazy.Regexp(`^(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?$`)
+	exactDuration = lazy.Regexp(`^(?:([\d.]+)d)?(?:([\d.]+)h)?(?:([\d.]+)m(?:in)?)?(?:([\d.]+)s)?$`)
 )
 
 // ParseDuration reads a time limit. Slurm's spellings (M, M:S, H:M:S, D-H,
@@ -101,12 +102,12 @@ func ParseDuration(text string) (Duration, error) {
 	}
 	var parts []string // days, hours, minutes, seconds
 	precision := Second
-	if m := slurmDuration.FindStringSubmatch(lower); m != nil {
+	if m := slurmDuration().FindStringSubmatch(lower); m != nil {
 		parts, precision = m[1:], Minute
 		if m[1] == "" && m[4] == "" {
 			parts = []string{"", "", m[2], m[3]}
 		}
-	} else if m := exactDuration.FindStringSubmatch(lower); m != nil && text != "" {
+	} else if m := exactDuration().FindStringSubmatch(lower); m != nil && text != "" {
 		parts = m[1:]
 	}
 	seconds, ok := sumSeconds(parts)

@@ -12,7 +12,7 @@ import (
 	"gangway/gres"
 )
 
-var spelling = regexp.MustCompile(`^(?:([^:]+):)??([0-9]+)(?::([1-9][0-9]{0,6})([mg])(?:i?b)?)?$`)
+const spelling = `^(?:([^:]+):)??([0-9]+)(?::([1-9][0-9]{0,6})([mg])(?:i?b)?)?$`
 
 // gibibytes has the memory of well-known types, as it is advertised.
 var gibibytes = map[string]int64{
@@ -26,7 +26,7 @@ const usualGiB = 16
 // GPUs returns the simulated GPUs that spec, [TYPE:]COUNT[:SIZE], declares for
 // a node. The same node and position always have the same UUID.
 func GPUs(node, spec string) ([]gres.Device, error) {
-	parts := spelling.FindStringSubmatch(strings.ToLower(spec))
+	parts := regexp.MustCompile(spelling).FindStringSubmatch(strings.ToLower(spec))
 	if parts == nil || !askable(cmp.Or(parts[1], "sim")) {
 		return nil, fmt.Errorf("%q is not a number of simulated GPUs; write [TYPE:]COUNT[:SIZE], such as 4, h100:8 or a100:2:40G", spec)
 	}
