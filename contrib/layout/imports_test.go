@@ -66,9 +66,11 @@ func TestTheCoresDoNoIO(t *testing.T) {
 
 func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 	const badger, nvml, prometheus, quic = "github.com/dgraph-io/badger", "github.com/NVIDIA/go-nvml", "github.com/prometheus", "github.com/quic-go"
-	const bpf = "github.com/cilium/ebpf"
+	const bpf, tablewriter, toml = "github.com/cilium/ebpf", "github.com/olekukonko", "github.com/pelletier"
+	const slow = "it slows every command's start"
 	for program, forbidden := range map[string]map[string]string{
-		"gangway/cmd/gangway": {badger: "it slows every command's start", prometheus: "it slows every command's start", bpf: "it slows every command's start", nvml: "it needs cgo"},
+		"gangway/cmd/gangway": {badger: slow, prometheus: slow, bpf: slow, nvml: "it needs cgo"},
+		"gangway/cmd/gsub":    {badger: slow, prometheus: slow, bpf: slow, tablewriter: slow, toml: slow, "gangway/sched": slow, nvml: "it needs cgo"},
 		"gangway/cmd/gctld":   {nvml: "it needs cgo"},
 		"gangway/cmd/gnoded":  {nvml: "a driver that hangs or crashes must not take the daemon with it", badger: "nodes have no store"},
 		"gangway/cmd/gstepd":  {nvml: "it needs cgo", badger: "there is one for each job", prometheus: "there is one for each job", quic: "there is one for each job", bpf: "there is one for each job"},

@@ -110,7 +110,7 @@ func (c *Command) Run(ctx *Context) int {
 
 func (c *Command) run(ctx *Context) error {
 	runner := c.New()
-	ctx.parser = newParser(c, ctx, runner)
+	ctx.parser = &parser{command: c, ctx: ctx, grammar: runner}
 	asked, err := ctx.parser.parse()
 	switch {
 	case err != nil:

@@ -87,9 +87,14 @@ func (o *Option) ours() bool {
 	return o.flag != nil && o.flag.Tag.Has("ours") || o.foreign != nil && o.foreign.Ours
 }
 
+// same goes by name, as layers may have been read with different models of the grammar.
+func (o *Option) same(other *Option) bool {
+	return o.flag != nil && other.flag != nil && o.flag.Name == other.flag.Name
+}
+
 // excludes reports whether o and other are different options of one xor group.
 func (o *Option) excludes(other *Option) bool {
-	return o.flag != nil && other.flag != nil && o.flag != other.flag &&
+	return o.flag != nil && other.flag != nil && !o.same(other) &&
 		slices.ContainsFunc(o.flag.Xor, func(group string) bool { return slices.Contains(other.flag.Xor, group) })
 }
 

@@ -33,7 +33,8 @@ type Entry struct{ Term, Text string }
 
 // Page describes the command under the given name.
 func (c *Command) Page(name string) Page {
-	p := newParser(c, &Context{Name: name, Slurm: name == c.SlurmName}, c.New())
+	p := &parser{command: c, ctx: &Context{Name: name, Slurm: name == c.SlurmName}, grammar: c.New()}
+	p.model(nil)
 	return p.page(p.node)
 }
 

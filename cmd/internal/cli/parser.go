@@ -17,7 +17,11 @@ import (
 type parser struct {
 	command *Command
 	ctx     *Context
-	kong    *kong.Kong
+	grammar Runner
+	// kong models narrowed, or the whole grammar if that is nil.
+	kong     *kong.Kong
+	narrowed *narrowed
+	mentions mentions
 	// node is the subcommand that has been reached, and options are its own.
 	node    *kong.Node
 	options options
@@ -29,10 +33,29 @@ type parser struct {
 	line  []string
 }
 
-func newParser(c *Command, ctx *Context, grammar Runner) *parser {
-	p := &parser{command: c, ctx: ctx, kong: kong.Must(grammar, append(mappers(), kong.NoDefaultHelp(), kong.WithHyphenPrefixedParameters(true))...)}
+func (p *parser) model(n *narrowed) {
+	var grammar any = p.grammar
+	if p.narrowed = n; n != nil {
+		grammar = n.standIn.Interface()
+	}
+	p.kong = kong.Must(grammar, append(mappers(), kong.NoDefaultHelp(), kong.WithHyphenPrefixedParameters(true))...)
 	p.enter(p.kong.Model.Node)
-	return p
+}
+
+// narrowly has read go through words with no more of the grammar than they
+// concern. That is enough if they only set its options. Help, a mistake or a
+// foreign option must be seen against all the others, and so is read again.
+func (p *parser) narrowly(words []Word, read func() ([]setting, error)) error {
+	p.mentions.addWords(words)
+	if n := narrow(p.grammar, &p.mentions); n != nil {
+		p.model(n)
+		if settings, err := read(); err == nil && !slices.ContainsFunc(settings, func(s setting) bool { return s.flag == nil }) {
+			return nil
+		}
+	}
+	p.model(nil)
+	_, err := read()
+	return err
 }
 
 func (p *parser) enter(node *kong.Node) {
@@ -41,29 +64,39 @@ func (p *parser) enter(node *kong.Node) {
 
 // parse fills the grammar, unless --help or one of its kin was asked for.
 func (p *parser) parse() (asked *Option, err error) {
-	root := p.options
-	if asked, err = p.readLine(); asked != nil || err != nil {
-		return asked, err
-	}
-	for _, prefix := range p.command.Prefixes {
-		layer := root.variables(prefix)
-		if err := p.check(layer); err != nil {
-			return nil, err
-		}
-		p.layers = append(p.layers, layer)
-	}
-	if err := p.check(p.typed); err != nil {
-		return nil, err
-	}
-	return nil, p.apply()
-}
-
-// readLine moves the command line's options ahead of its arguments.
-func (p *parser) readLine() (asked *Option, err error) {
 	words := make([]Word, len(p.ctx.Args))
 	for i, arg := range p.ctx.Args {
 		words[i].Text = arg
 	}
+	p.mentions.addVariables(os.Environ(), p.command.Prefixes)
+	err = p.narrowly(words, func() ([]setting, error) {
+		p.readVariables()
+		asked, err = p.readLine(words)
+		return append(slices.Concat(p.layers...), p.typed...), err
+	})
+	if asked != nil || err != nil {
+		return asked, err
+	}
+	for _, layer := range append(slices.Clip(p.layers), p.typed) {
+		if err := p.check(layer); err != nil {
+			return nil, err
+		}
+	}
+	return nil, p.apply()
+}
+
+func (p *parser) readVariables() {
+	if p.layers = nil; p.mentions.variables == nil {
+		return
+	}
+	for _, prefix := range p.command.Prefixes {
+		p.layers = append(p.layers, p.options.variables(prefix))
+	}
+}
+
+// readLine moves the command line's options ahead of its arguments.
+func (p *parser) readLine(words []Word) (asked *Option, err error) {
+	p.typed, p.line = nil, nil
 	var arguments []string
 	for len(words) > 0 && words[0].Text != "--" && !p.node.Passthrough {
 		text := words[0].Text
@@ -75,6 +108,7 @@ func (p *parser) readLine() (asked *Option, err error) {
 			if err != nil {
 				return nil, mistake("", text, err)
 			}
+			p.typed, words = append(p.typed, settings...), rest
 			for _, s := range settings {
 				if s.flag != nil {
 					p.line = append(p.line, s.String())
@@ -82,7 +116,6 @@ func (p *parser) readLine() (asked *Option, err error) {
 					return s.Option, nil
 				}
 			}
-			p.typed, words = append(p.typed, settings...), rest
 			continue
 		}
 		if resemblesOption(text) {
@@ -201,7 +234,7 @@ func (p *parser) inForce() (kept []setting) {
 	for _, layer := range slices.Backward(p.layers) {
 		stronger := slices.Concat(kept, p.typed)
 		kept = append(slices.DeleteFunc(slices.Clone(layer), func(s setting) bool {
-			return s.flag == nil || slices.ContainsFunc(stronger, func(t setting) bool { return s.flag == t.flag || s.excludes(t.Option) })
+			return s.flag == nil || slices.ContainsFunc(stronger, func(t setting) bool { return s.same(t.Option) || s.excludes(t.Option) })
 		}), kept...)
 	}
 	return kept
@@ -213,54 +246,15 @@ func (p *parser) apply() error {
 		line = append(line, s.String())
 	}
 	_, err := p.kong.Parse(append(line, p.line...))
+	if p.narrowed != nil {
+		p.narrowed.handBack()
+	}
 	for _, arg := range p.kong.Model.Positional {
 		if err != nil && err.Error() == `expected "<`+arg.Name+`>"` {
 			return fmt.Errorf("%s is missing; give %s", strings.ToUpper(arg.Name), strings.ToLower(strings.TrimSuffix(arg.Help, ".")))
 		}
 	}
 	return err
-}
-
-// Underlay fills the grammar again, with words as the weakest layer of options.
-func (c *Context) Underlay(words []Word) error {
-	if err := c.parser.underlay(words); err != nil {
-		return usageError{err}
-	}
-	return nil
-}
-
-func (p *parser) underlay(words []Word) error {
-	var layer []setting
-	for rest := words; len(rest) > 0; {
-		word := rest[0]
-		if !isOption(word.Text) {
-			return mistake(word.Place, textAt(words, word.Place), fmt.Errorf(
-				"%.80q is not an option; quote a value that has spaces, write none around '=', and begin a comment with '#'", word.Text))
-		}
-		settings, after, err := p.options.read(rest)
-		if err != nil {
-			return mistake(word.Place, word.Text, err)
-		}
-		if last := rest[len(rest)-len(after)-1]; last.Place != word.Place && isOption(last.Text) {
-			p.ctx.Warnf("%s: %s has no value on its line, so it takes %s (%s) for one; give it a value", word.Place, word.Text, last.Text, last.Place)
-		}
-		layer, rest = append(layer, settings...), after
-	}
-	if err := p.check(layer); err != nil || layer == nil {
-		return err
-	}
-	p.layers = slices.Insert(p.layers, 0, layer)
-	return p.apply()
-}
-
-func textAt(words []Word, place string) string {
-	var b strings.Builder
-	for _, word := range words {
-		if word.Place == place {
-			b.WriteString(word.Text + " ")
-		}
-	}
-	return b.String()
 }
 
 // Given reports whether the option of that long name is set, and where: the

@@ -3,13 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"gangway/proto"
+	"gangway/proto/lazy"
 )
 
 // ParseTime reads one of Slurm's points in time, in now's time zone: now+2hours,
@@ -23,17 +22,12 @@ func ParsePastTime(text string, now time.Time) (proto.Time, error) {
 	return parseTime(text, now, false)
 }
 
-// The patterns are compiled on first use, to keep them out of every start-up.
 var (
-	relativeTime = lazyPattern(`^now(?:\s*([+-])\s*(\d{1,9})\s*([a-z]*))?$`)
-	clockTime    = lazyPattern(`(\d\d?):(\d\d)(?::(\d\d))?\s*([ap]m)?|(\d\d?)\s*([ap]m)`)
-	isoDate      = lazyPattern(`^(\d{4})-(\d\d?)-(\d\d?)$`)
-	americanDate = lazyPattern(`^(?:(\d\d?)[/.](\d\d?)(?:[/.](\d\d|\d{4}))?|(\d\d)(\d\d)(\d\d)?)$`)
+	relativeTime = lazy.Regexp(`^now(?:\s*([+-])\s*(\d{1,9})\s*([a-z]*))?$`)
+	clockTime    = lazy.Regexp(`(\d\d?):(\d\d)(?::(\d\d))?\s*([ap]m)?|(\d\d?)\s*([ap]m)`)
+	isoDate      = lazy.Regexp(`^(\d{4})-(\d\d?)-(\d\d?)$`)
+	americanDate = lazy.Regexp(`^(?:(\d\d?)[/.](\d\d?)(?:[/.](\d\d|\d{4}))?|(\d\d)(\d\d)(\d\d)?)$`)
 )
-
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func parseTime(text string, now time.Time, future bool) (proto.Time, error) {
 	t, err := time.Parse(time.RFC3339, text)

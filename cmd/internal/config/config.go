@@ -11,13 +11,13 @@ import (
 	"io"
 	"os"
 	"reflect"
-	"regexp"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"gangway/cmd/internal/cli"
+	"gangway/proto/lazy"
 )
 
 const maxSize = 1 << 20
@@ -96,10 +96,10 @@ func plain(data []byte) []byte {
 }
 
 var (
-	unquoted  = regexp.MustCompile(`^\s*([\w.-]+)\s*=\s*([^\s"'#\[{][^"'#]*?)\s*(#.*)?$`)
-	noEquals  = regexp.MustCompile(`^\s*([\w.-]+)(\s*:|\s+[^\s=.])`)
-	noValue   = regexp.MustCompile(`^\s*([\w.-]+)\s*=\s*(#.*)?$`)
-	bareItems = regexp.MustCompile(`^\s*([\w.-]+)\s*=\s*\[\s*[A-Za-z]`)
+	unquoted  = lazy.Regexp(`^\s*([\w.-]+)\s*=\s*([^\s"'#\[{][^"'#]*?)\s*(#.*)?$`)
+	noEquals  = lazy.Regexp(`^\s*([\w.-]+)(\s*:|\s+[^\s=.])`)
+	noValue   = lazy.Regexp(`^\s*([\w.-]+)\s*=\s*(#.*)?$`)
+	bareItems = lazy.Regexp(`^\s*([\w.-]+)\s*=\s*\[\s*[A-Za-z]`)
 )
 
 // explain turns go-toml's complaint into its likely cause.
@@ -126,15 +126,15 @@ func explain(text []byte, root reflect.Type, err error) *mistake {
 		m.message = "this line has " + cause
 	} else if strings.ToValidUTF8(line, "") != line {
 		m.message = "this line is not UTF-8; save the file as UTF-8"
-	} else if f := unquoted.FindStringSubmatch(line); f != nil && (strings.EqualFold(f[2], "true") || strings.EqualFold(f[2], "false")) {
+	} else if f := unquoted().FindStringSubmatch(line); f != nil && (strings.EqualFold(f[2], "true") || strings.EqualFold(f[2], "false")) {
 		return advise(f[2]+" must be in lower case", f[1]+" = "+strings.ToLower(f[2]))
 	} else if f != nil {
 		return advise("the value "+f[2]+" needs quotes", fmt.Sprintf("%s = %q", f[1], f[2]))
-	} else if f := noValue.FindStringSubmatch(line); f != nil {
+	} else if f := noValue().FindStringSubmatch(line); f != nil {
 		m.message = fmt.Sprintf("%s has no value; give it one, or remove the line", f[1])
-	} else if f := bareItems.FindStringSubmatch(line); f != nil {
+	} else if f := bareItems().FindStringSubmatch(line); f != nil {
 		return advise("the items of a list need quotes", f[1]+` = ["a", "b"]`)
-	} else if f := noEquals.FindStringSubmatch(line); f != nil {
+	} else if f := noEquals().FindStringSubmatch(line); f != nil {
 		m.message = fmt.Sprintf("there is no '=' after %s; write %[1]s = VALUE, or begin a comment with '#'", f[1])
 	} else {
 		m.message += `; a line is key = "value", [table], [[table]] or a # comment`

@@ -135,10 +135,7 @@ func supervise(ctx *cli.Context, cmd *exec.Cmd, held *allocation.Held, signals <
 	for over := held.Over; ; {
 		select {
 		case <-exited:
-			if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-				return proto.Exit{Signal: proto.Signal(status.Signal())}, nil
-			}
-			return proto.Exit{Code: cmd.ProcessState.ExitCode()}, nil
+			return proto.ExitOf(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
 		case sig := <-signals:
 			// The terminal has already sent INT and QUIT to the command.
 			if sig == syscall.SIGTERM || sig == syscall.SIGHUP {

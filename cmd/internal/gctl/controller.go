@@ -7,6 +7,7 @@ import (
 
 	"gangway/cmd/internal/cli"
 	columns "gangway/cmd/internal/table"
+	"gangway/cmd/internal/table/short"
 	"gangway/proto"
 )
 
@@ -55,8 +56,8 @@ func (c *call) controllers(words []string) error {
 		{Name: "Lag", Value: func(m proto.Controller) string { return strconv.FormatUint(m.Lag, 10) }},
 		{Name: "Version", Value: func(m proto.Controller) string { return cmp.Or(m.Version, "-") }},
 	}.Fit("all")
-	layout.Mode, layout.Palette = columns.Report, c.Palette()
-	if err := layout.Write(c.Stdout, all); err != nil {
+	layout.Palette = c.Palette()
+	if err := short.Write(c.Stdout, layout, all); err != nil {
 		return err
 	}
 	for _, m := range all {

@@ -9,6 +9,7 @@ import (
 
 	"gangway/cmd/internal/cli"
 	columns "gangway/cmd/internal/table"
+	"gangway/cmd/internal/table/short"
 	"gangway/gres"
 	"gangway/proto"
 )
@@ -173,6 +174,6 @@ func (c *call) showQuarantines(words []string) error {
 		{Name: "By", Value: func(q quarantined) string { return string(cmp.Or(q.Note.By, "gctld")) }},
 		{Name: "Reason", Value: func(q quarantined) string { return q.Note.Text }},
 	}.Fit("all")
-	layout.Mode, layout.Palette = columns.Report, c.Palette()
-	return layout.Write(c.Stdout, rows)
+	layout.Palette = c.Palette()
+	return short.Write(c.Stdout, layout, rows)
 }

@@ -8,6 +8,7 @@ import (
 	"gangway/cmd/internal/cli"
 	columns "gangway/cmd/internal/table"
 	"gangway/cmd/internal/table/listing"
+	"gangway/cmd/internal/table/short"
 	"gangway/proto"
 	"gangway/proto/identity"
 )
@@ -79,8 +80,8 @@ func (c *call) showTokens([]string) error {
 		}},
 		{Name: "Label", Value: func(t proto.Token) string { return t.Label }},
 	}.Fit("all")
-	layout.Mode, layout.Palette = columns.Report, c.Palette()
-	return layout.Write(c.Stdout, tokens)
+	layout.Palette = c.Palette()
+	return short.Write(c.Stdout, layout, tokens)
 }
 
 // revokeTokens also takes a whole token, as whoever finds a leaked one has it.

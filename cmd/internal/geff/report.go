@@ -6,6 +6,7 @@ import (
 
 	"gangway/cmd/internal/cli"
 	"gangway/cmd/internal/table"
+	"gangway/cmd/internal/table/short"
 	"gangway/cmd/internal/words"
 	"gangway/proto"
 )
@@ -97,9 +98,9 @@ func (u *use) write(ctx *cli.Context) error {
 			{Name: "Of", Numeric: true, Value: func(r row) string { return r.of }},
 			{Name: "Part", Numeric: true, Value: func(r row) string { return r.ratio }},
 		}.Fit("all")
-		layout.Mode, layout.Palette = table.Report, ctx.Palette()
+		layout.Palette = ctx.Palette()
 		b.WriteByte('\n')
-		if err := layout.Write(&b, u.rows()); err != nil {
+		if err := short.Write(&b, layout, u.rows()); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"gangway/cmd/internal/slurmfmt"
 	"gangway/cmd/internal/table"
 	"gangway/cmd/internal/table/listing"
+	"gangway/cmd/internal/table/short"
 	"gangway/proto"
 )
 
@@ -151,7 +152,12 @@ func (s *survey) show() error {
 		return listing.WriteJSON(s.Stdout, document{append([]proto.Partition{}, partitions...), append([]proto.Node{}, nodes...), pools})
 	}
 	groups := s.order.Sort(s.groups(partitions, nodes))
-	if err := s.suited(groups).Write(s.Stdout, groups); err != nil {
+	if layout := s.suited(groups); s.ByNode {
+		err = layout.Write(s.Stdout, groups)
+	} else {
+		err = short.Write(s.Stdout, *layout, groups)
+	}
+	if err != nil {
 		return err
 	}
 	return s.showPools(pools)

@@ -7,6 +7,7 @@ import (
 	"gangway/cmd/internal/slurmfmt"
 	"gangway/cmd/internal/table"
 	"gangway/cmd/internal/table/listing"
+	"gangway/cmd/internal/table/short"
 	"gangway/cmd/internal/words"
 	"gangway/proto"
 )
@@ -63,7 +64,7 @@ func (s *survey) showPools(pools []pool) error {
 		}),
 		table.Text("Note", 0, "", func(p pool) string { return words.Scaling(p.Status) }),
 	}.Fit("all")
-	layout.Mode, layout.Palette = table.Report, s.Palette()
+	layout.Palette = s.Palette()
 	fmt.Fprintln(s.Stdout)
-	return layout.Write(s.Stdout, pools)
+	return short.Write(s.Stdout, layout, pools)
 }

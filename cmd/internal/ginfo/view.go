@@ -48,9 +48,7 @@ func (s *survey) arrange(ctx *cli.Context) (err error) {
 	case ctx.Slurm:
 		s.layout, err = fields.ParseLetters(slurm)
 	default:
-		if s.layout = fields.Fit(ours); !s.ByNode {
-			s.layout.Mode = table.Report
-		}
+		s.layout = fields.Fit(ours)
 	}
 	if err != nil {
 		return err

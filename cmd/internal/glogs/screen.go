@@ -2,18 +2,18 @@ package glogs
 
 import (
 	"io"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"gangway/cmd/internal/cli"
+	"gangway/proto/lazy"
 )
 
 var (
 	// harmless matches a change of colour or style, and plain layout.
-	harmless = regexp.MustCompile(`\x1b\[[0-9;:]{0,64}m|[\n\r\t]`)
+	harmless = lazy.Regexp(`\x1b\[[0-9;:]{0,64}m|[\n\r\t]`)
 	// unfinished matches what the next write may make a change of colour.
-	unfinished = regexp.MustCompile(`^\x1b(\[[0-9;:]{0,64})?$`)
+	unfinished = lazy.Regexp(`^\x1b(\[[0-9;:]{0,64})?$`)
 )
 
 // screen passes a job's output to a terminal, with every control character
@@ -28,7 +28,7 @@ type screen struct {
 func (s *screen) Write(p []byte) (int, error) {
 	text := s.held + string(p)
 	whole := len(text)
-	if i := strings.LastIndexByte(text, '\x1b'); i >= 0 && unfinished.MatchString(text[i:]) {
+	if i := strings.LastIndexByte(text, '\x1b'); i >= 0 && unfinished().MatchString(text[i:]) {
 		whole = i
 	}
 	for i := max(0, len(text)-utf8.UTFMax); i < whole; i++ {
@@ -40,7 +40,7 @@ func (s *screen) Write(p []byte) (int, error) {
 
 	var safe strings.Builder
 	done := 0
-	for _, span := range harmless.FindAllStringIndex(text, -1) {
+	for _, span := range harmless().FindAllStringIndex(text, -1) {
 		safe.WriteString(cli.Text(text[done:span[0]]) + text[span[0]:span[1]])
 		s.coloured = s.coloured || text[span[0]] == '\x1b'
 		done = span[1]

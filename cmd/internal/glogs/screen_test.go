@@ -44,7 +44,7 @@ func FuzzScreen(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		whole := shown(text, len(text)+1)
-		if rest := harmless.ReplaceAllString(whole, " "); cli.Text(rest) != rest {
+		if rest := harmless().ReplaceAllString(whole, " "); cli.Text(rest) != rest {
 			t.Errorf("%q lets %q through", text, whole)
 		}
 		for size := 1; size < 4; size++ {

@@ -11,6 +11,7 @@ import (
 	"gangway/cmd/internal/cli"
 	"gangway/cmd/internal/table"
 	"gangway/cmd/internal/table/listing"
+	"gangway/cmd/internal/table/short"
 	"gangway/proto"
 )
 
@@ -77,7 +78,7 @@ func (o *options) Run(ctx *cli.Context) error {
 	if o.JSON {
 		return listing.WriteJSON(ctx.Stdout, map[string][]proto.ShareRow{"shares": rows})
 	}
-	return layout.Write(ctx.Stdout, rows)
+	return short.Write(ctx.Stdout, layout, rows)
 }
 
 func (o *options) layout(ctx *cli.Context, t *tree) (table.Layout[proto.ShareRow], error) {
@@ -95,7 +96,7 @@ func (o *options) layout(ctx *cli.Context, t *tree) (table.Layout[proto.ShareRow
 		return layout, cli.Usagef("%s: %w", ctx.Cite("format"), err)
 	}
 	if layout.Palette = ctx.Palette(); !ctx.Slurm && layout.Mode == table.Ruled && !strings.Contains(o.Format, "%") {
-		layout.Mode = table.Report
+		layout.Mode = table.Fitted
 	}
 	return layout, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"gangway/cmd/internal/cli"
 	"gangway/cmd/internal/table"
+	"gangway/cmd/internal/table/short"
 	"gangway/cmd/internal/words"
 	"gangway/proto"
 	"gangway/sched/sim"
@@ -199,13 +200,13 @@ func (r *report) writeText(ctx *cli.Context) error {
 	}
 	fmt.Fprintln(ctx.Stdout, cli.Text(r.Title))
 	for _, s := range []sheet{r.summary(), r.bySize(), accounts} {
-		layout := table.Layout[[]string]{Mode: table.Report, Palette: ctx.Palette()}
+		layout := table.Layout[[]string]{Mode: table.Fitted, Palette: ctx.Palette()}
 		for i, header := range s.Header {
 			field := &table.Field[[]string]{Header: header, Numeric: i > 0, Value: func(row []string) string { return row[i] }}
 			layout.Columns = append(layout.Columns, table.Column[[]string]{Field: field, Right: i > 0})
 		}
 		fmt.Fprintf(ctx.Stdout, "\n%s\n", ctx.Palette().Paint(cli.Bold, s.Title))
-		if err := layout.Write(ctx.Stdout, s.Rows); err != nil {
+		if err := short.Write(ctx.Stdout, layout, s.Rows); err != nil {
 			return err
 		}
 	}

@@ -58,7 +58,6 @@ func (r *report) stalled(label string, ranks []proto.RankState) {
 		{Name: "CPU", Numeric: true, Value: func(s rank) string { return words.Roughly(s.CPU).String() }},
 		{Name: "Command", Value: func(s rank) string { return s.Command }},
 	}.Fit("all")
-	layout.Mode = table.Report
 	var drawn strings.Builder
 	_ = layout.Write(&drawn, ranks[:min(len(ranks), mostRanks)]) // a Builder does not fail
 	r.line(label, "when it stalled, its processes were in these states:")

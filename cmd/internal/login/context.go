@@ -5,6 +5,7 @@ import (
 
 	"gangway/cmd/internal/cli"
 	"gangway/cmd/internal/table"
+	"gangway/cmd/internal/table/short"
 	"gangway/proto/client"
 	"gangway/proto/client/contexts"
 )
@@ -76,6 +77,6 @@ func list(ctx *cli.Context, folder contexts.Folder) error {
 		{Name: "Name", Value: func(c contexts.Context) string { return string(c.Name) }},
 		{Name: "Address", Value: func(c contexts.Context) string { return c.URL }},
 	}.Fit("all")
-	layout.Mode, layout.Palette = table.Report, ctx.Palette()
-	return layout.Write(ctx.Stdout, rows)
+	layout.Palette = ctx.Palette()
+	return short.Write(ctx.Stdout, layout, rows)
 }

@@ -6,15 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
-
 	"gangway/cmd/internal/cli"
 )
 
 const (
-	gap = "  "
+	// Gap parts the columns of a Fitted layout.
+	Gap = "  "
 	// outlier is the width beyond which a value overflows its column, so that
 	// one long name does not spread every line.
 	outlier = 40
@@ -57,49 +54,20 @@ func (l *Layout[R]) writeFitted(out *bufio.Writer, rows []R) {
 	for cells := range lines {
 		line := out.AvailableBuffer()
 		for i, c := range cells {
-			line = append(c.pad(line, widths[i], l.Columns[i].Numeric), gap...)
+			line = append(c.pad(line, widths[i], l.Columns[i].Numeric), Gap...)
 		}
-		writeTrimmed(out, line)
+		_, _ = out.Write(append(bytes.TrimRight(line, " "), '\n')) // Flush reports it
 	}
 }
 
-func (l *Layout[R]) writeReport(out *bufio.Writer, rows []R) error {
-	aligns := make([]tw.Align, len(l.Columns))
-	for i, c := range l.Columns {
-		if aligns[i] = tw.AlignLeft; c.Numeric {
-			aligns[i] = tw.AlignRight
-		}
-	}
-	var drawn bytes.Buffer
-	report := tablewriter.NewTable(&drawn,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders: tw.BorderNone, Symbols: tw.NewSymbols(tw.StyleNone),
-			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
-		})),
-		tablewriter.WithPadding(tw.Padding{Right: gap, Overwrite: true}),
-		tablewriter.WithTrimSpace(tw.Off),
-		tablewriter.WithRowAutoWrap(tw.WrapNone),
-		tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: aligns}),
-	)
+// Lines returns the texts of a Fitted layout, unpadded, for another to draw.
+func (l *Layout[R]) Lines(rows []R) (lines [][]string) {
 	for cells := range slices.Chunk(l.cells(rows), len(l.Columns)) {
 		texts := make([]string, len(cells))
 		for i, c := range cells {
 			texts[i] = c.text
 		}
-		if err := report.Append(texts); err != nil {
-			return err
-		}
+		lines = append(lines, texts)
 	}
-	if err := report.Render(); err != nil {
-		return err
-	}
-	for line := range bytes.Lines(drawn.Bytes()) {
-		writeTrimmed(out, line)
-	}
-	return nil
-}
-
-// writeTrimmed leaves any error in out, for Flush to report.
-func writeTrimmed(out *bufio.Writer, line []byte) {
-	_, _ = out.Write(append(bytes.TrimRight(line, " \n"), '\n'))
+	return lines
 }

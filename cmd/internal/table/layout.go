@@ -24,8 +24,6 @@ const (
 	Terminated
 	// Fitted makes each column as wide as its content, and cuts nothing.
 	Fitted
-	// Report looks like Fitted and is drawn by tablewriter, for few rows only.
-	Report
 )
 
 // Layout says how to print rows.
@@ -57,14 +55,9 @@ func (l *Layout[R]) Has(names ...string) bool {
 // Write prints the header and the rows.
 func (l *Layout[R]) Write(w io.Writer, rows []R) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	switch l.Mode {
-	case Fitted:
+	if l.Mode == Fitted {
 		l.writeFitted(out, rows)
-	case Report:
-		if err := l.writeReport(out, rows); err != nil {
-			return err
-		}
-	default:
+	} else {
 		l.writeFixed(out, rows)
 	}
 	return out.Flush()

@@ -3,7 +3,6 @@ package table
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -37,30 +36,6 @@ func TestWidthsCountTerminalCells(t *testing.T) {
 	got := render(t, l, row{name: "日本語"}, row{name: "e\u0301"}, row{name: "a\tbcdef"})
 	if want := "[日本 | 日本] 100%\n[e\u0301    |    e\u0301] 100%\n[a\\tbc|a\\tbc] 100%\n"; got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
-	}
-}
-
-func TestFittedAndReportAgree(t *testing.T) {
-	rows := []row{{"日本", 7}, {"", 12345}, {"two words", 1}}
-	const want = "NAME        SIZE\n日本           7\n-          12345\ntwo words      1\n"
-	colour := regexp.MustCompile("\x1b\\[\\d+m")
-	for _, palette := range []cli.Palette{false, true} {
-		for _, mode := range []Mode{Fitted, Report} {
-			l := fields.Fit("Name Size")
-			l.Mode, l.Palette = mode, palette
-			got := render(t, l, rows...)
-			if colour.ReplaceAllString(got, "") != want || strings.Contains(got, "\x1b[31m日本") != bool(palette) {
-				t.Errorf("mode %d, colour %t: got %q, want %q", mode, palette, got, want)
-			}
-		}
-	}
-}
-
-func TestAReportCutsNothing(t *testing.T) {
-	l, long := fields.Fit("Name Size"), strings.Repeat("long words ", 100)+"end"
-	l.Mode, l.NoHeader = Report, true
-	if got := render(t, l, row{long, 1}); got != long+"  1\n" {
-		t.Errorf("got %q", got)
 	}
 }
 

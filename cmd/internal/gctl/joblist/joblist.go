@@ -2,19 +2,19 @@
 package joblist
 
 import (
-	"regexp"
 	"strings"
 
 	"gangway/proto"
+	"gangway/proto/lazy"
 )
 
-var item = regexp.MustCompile(`(?:\[[^\]]*\]|[^,\s])+`)
+var item = lazy.Regexp(`(?:\[[^\]]*\]|[^,\s])+`)
 
 // Split cuts words at the commas and spaces that are outside brackets.
 func Split(words ...string) []string {
 	var items []string
 	for _, word := range words {
-		items = append(items, item.FindAllString(word, -1)...)
+		items = append(items, item().FindAllString(word, -1)...)
 	}
 	return items
 }
