@@ -34,7 +34,7 @@ func TestEveryMeasureRuns(t *testing.T) {
 
 func TestGangwayCannotStandInForSlurm(t *testing.T) {
 	t.Setenv("PATH", filepath.Join(harness.Bin(t), "slurm"))
-	if _, err := slurmSystems(options{}); err == nil || !strings.Contains(err.Error(), "sbatch is not on PATH") {
+	if _, err := slurmSystems("."); err == nil || !strings.Contains(err.Error(), "sbatch is not on PATH") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -71,7 +71,7 @@ func TestBadFlags(t *testing.T) {
 		"-no-slurm -slurm-scripts x": "no effect",
 		"-no-slurm -profiles fast":   "no effect",
 		"-rows array,arary":          `"arary"; choose from start,array`,
-		"-profiles slow":             "choose from fast",
+		"-profiles slow":             "choose from default",
 	} {
 		if _, err := parse(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)

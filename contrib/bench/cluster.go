@@ -27,7 +27,9 @@ const (
 
 // system is a batch system with one set of settings. All have the same options.
 type system struct {
-	name, version                 string
+	name, version string
+	// profile is empty for Gangway.
+	profile                       string
 	submit, launch, queue, cancel string
 	// retry has the options of submit that requeue a job whose rank was killed.
 	retry []string
@@ -48,7 +50,7 @@ type cluster struct {
 	work string
 }
 
-// with starts a cluster, runs one job to warm it, passes it to use, and stops it.
+// with starts a cluster, warms it, passes it to use, and stops it.
 func (s *system) with(ctx context.Context, env []string, use func(*cluster) error) (err error) {
 	dir, err := os.MkdirTemp("", "gangway-bench.")
 	if err != nil {
@@ -78,13 +80,24 @@ func (s *system) with(ctx context.Context, env []string, use func(*cluster) erro
 			return err
 		}
 	}
-	if _, err := c.run(ctx, s.launch, "true"); err != nil {
-		return err
-	}
-	if err := c.awaitIdle(ctx); err != nil {
+	if err := c.warm(ctx); err != nil {
 		return err
 	}
 	return use(&c)
+}
+
+// warm runs a job of each kind. A new slurmctld starts no script for three seconds.
+func (c *cluster) warm(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	_, err := c.run(ctx, c.launch, "true")
+	if err == nil {
+		_, err = c.run(ctx, c.submit, noOutput, tallyScript)
+	}
+	if err == nil {
+		_, err = c.takeTrace(ctx, 1)
+	}
+	return err
 }
 
 func (c *cluster) command(ctx context.Context, program string, args ...string) *exec.Cmd {

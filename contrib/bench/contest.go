@@ -47,7 +47,7 @@ func (c *contest) gangwayTurns(ctx context.Context, t trial) error {
 	return err
 }
 
-// slurmTurns tries every profile in the first round, and then repeats the best.
+// slurmTurns tries each of the trial's profiles once, and then repeats the best.
 func (c *contest) slurmTurns(ctx context.Context, t trial, repeat int) error {
 	if len(c.slurm) == 0 || t.entrants == gangwayAlone || repeat > 0 && t.entrants == slurmOnce {
 		return nil
@@ -57,7 +57,8 @@ func (c *contest) slurmTurns(ctx context.Context, t trial, repeat int) error {
 		return err
 	}
 	limit := patience
-	for _, s := range c.slurm {
+	for _, profile := range t.profiles {
+		s := c.slurm[slices.IndexFunc(c.slurm, func(s *system) bool { return s.profile == profile })]
 		took, err := c.turn(ctx, t, s, limit)
 		switch {
 		case errors.Is(err, errTooSlow) && limit < patience:

@@ -2,7 +2,7 @@
 // turns, and prints the medians and their ratios. Run it with 'make bench'.
 //
 // Each turn has a new cluster of four simulated nodes, and no other is up.
-// Slurm tries each profile of slurm-up.sh, and each row has its best. Gangway
+// Slurm tries the profiles of slurm-up.sh, and each row has its best. Gangway
 // runs as 'gangway up' starts it, but like Slurm without cgroups. Where it can,
 // it also runs with them, which counts in no ratio. The clusters lie under
 // TMPDIR, which should be on a real disk, or Gangway's synced commits cost nothing.
@@ -51,7 +51,7 @@ func parse(args []string) (o options, err error) {
 	}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	rows := flags.String("rows", strings.Join(names, ","), "`list` of what to measure")
-	profiles := flags.String("profiles", strings.Join(slurmProfiles, ","), "`list` of the profiles that Slurm tries")
+	profiles := flags.String("profiles", "", "`list` of the profiles that Slurm tries, in place of each row's own")
 	flags.StringVar(&o.bin, "bin", "bin", "`folder` of Gangway's programs")
 	flags.StringVar(&o.slurmScripts, "slurm-scripts", "contrib/slurm", "`folder` of slurm-up.sh and slurm-down.sh")
 	flags.BoolVar(&o.noSlurm, "no-slurm", false, "measure Gangway alone, and check no ratio")
@@ -69,7 +69,9 @@ func parse(args []string) (o options, err error) {
 	if o.rows, err = choose("rows", *rows, names); err != nil {
 		return o, err
 	}
-	o.profiles, err = choose("profiles", *profiles, slurmProfiles)
+	if *profiles != "" {
+		o.profiles, err = choose("profiles", *profiles, slurmProfiles)
+	}
 	flags.Visit(func(f *flag.Flag) {
 		if n, ok := f.Value.(flag.Getter).Get().(int); ok && n < 1 {
 			err = fmt.Errorf("-%s is %d; it must be at least 1", f.Name, n)
@@ -93,12 +95,15 @@ func choose(flag, list string, known []string) ([]string, error) {
 func run(ctx context.Context, o options, stdout, progress io.Writer) (err error) {
 	c := &contest{progress: progress}
 	for _, t := range o.trials() {
+		if o.profiles != nil {
+			t.profiles = o.profiles
+		}
 		if slices.Contains(o.rows, t.name) {
 			c.trials = append(c.trials, t)
 		}
 	}
 	if !o.noSlurm {
-		if c.slurm, err = slurmSystems(o); err != nil {
+		if c.slurm, err = slurmSystems(o.slurmScripts); err != nil {
 			return fmt.Errorf("cannot start Slurm: %w; or measure Gangway alone with -no-slurm", err)
 		}
 	}

@@ -88,7 +88,9 @@ func (c *contest) print(w io.Writer) error {
 	}
 	if len(c.slurm) > 0 {
 		header = append(header, "Slurm's best", "Profile", "Times better", "Goal")
-		fmt.Fprintf(w, "Slurm: %s\n", c.slurm[0].version)
+	}
+	if i := slices.IndexFunc(c.slurm, func(s *system) bool { return s.version != "" }); i >= 0 {
+		fmt.Fprintf(w, "Slurm: %s\n", c.slurm[i].version)
 	}
 	fmt.Fprintf(w, "Each has %s simulated nodes of %s CPUs, on this machine's %d real CPUs.\n\n", nodes, cpusPerNode, runtime.NumCPU())
 	table := tablewriter.NewTable(w, tablewriter.WithRenderer(renderer.NewMarkdown()),
@@ -100,7 +102,7 @@ func (c *contest) print(w io.Writer) error {
 			cells = append(cells, summary(r.samples[s], r.unit))
 		}
 		if best := r.best(c.slurm); best != nil {
-			cells = append(cells, summary(r.samples[best], r.unit), best.name, fmt.Sprintf("%.2f", r.ratio(c.gangway, best)), fmt.Sprint(r.goal))
+			cells = append(cells, summary(r.samples[best], r.unit), best.profile, fmt.Sprintf("%.2f", r.ratio(c.gangway, best)), fmt.Sprint(r.goal))
 		}
 		if err := table.Append(cells); err != nil {
 			return err

@@ -63,12 +63,12 @@ func confinedSystem(ctx context.Context, bin string, progress io.Writer) (*syste
 	return s, nil
 }
 
-// slurmProfiles are those of slurm-up.sh. The likeliest winner is first, so
-// that the others can be abandoned soonest.
-var slurmProfiles = []string{"fast", "default", "tuned"}
+// slurmProfiles are those of slurm-up.sh.
+var slurmProfiles = []string{"default", "tuned", "fast", "packed"}
 
-func slurmSystems(o options) (systems []*system, err error) {
-	scripts, err := filepath.Abs(o.slurmScripts)
+// slurmSystems returns a system for each profile.
+func slurmSystems(scripts string) (systems []*system, err error) {
+	scripts, err = filepath.Abs(scripts)
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +76,9 @@ func slurmSystems(o options) (systems []*system, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, profile := range o.profiles {
+	for _, profile := range slurmProfiles {
 		systems = append(systems, &system{
-			name: "Slurm " + profile, submit: filepath.Join(bin, "sbatch"), launch: filepath.Join(bin, "srun"),
+			name: "Slurm " + profile, profile: profile, submit: filepath.Join(bin, "sbatch"), launch: filepath.Join(bin, "srun"),
 			queue: filepath.Join(bin, "squeue"), cancel: filepath.Join(bin, "scancel"),
 			plan: func(dir string) (cluster, error) {
 				return cluster{
@@ -96,7 +96,7 @@ func slurmSystems(o options) (systems []*system, err error) {
 // realSlurm returns the folder of Slurm's commands, passing over Gangway's of the same names.
 func realSlurm() (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if target, err := filepath.EvalSymlinks(filepath.Join(dir, "sbatch")); err == nil && filepath.Base(target) != "gangway" {
+		if target, err := filepath.EvalSymlinks(filepath.Join(dir, "sbatch")); err == nil && filepath.Base(target) == "sbatch" {
 			return filepath.Abs(dir)
 		}
 	}

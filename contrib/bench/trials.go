@@ -18,6 +18,9 @@ type trial struct {
 	// run finds the cluster idle, and returns the samples of each row.
 	run      func(context.Context, *cluster) ([][]float64, error)
 	entrants entrants
+	// profiles are Slurm's. The likeliest winner is first, so that the others
+	// can be abandoned soonest.
+	profiles []string
 	// lostAfter, if set, is when a turn can no longer beat one that took so long.
 	lostAfter func(took time.Duration) time.Duration
 	// slurmEnv is for slurm-up.sh, whatever the profile.
@@ -31,6 +34,13 @@ const (
 	// slurmOnce gives each profile one turn, and leaves out Gangway with cgroups.
 	slurmOnce
 	gangwayAlone
+)
+
+var (
+	// Packed differs from fast only when more jobs can run than there are CPUs.
+	plainProfiles = []string{"fast", "default", "tuned"}
+	// Tuned fills the CPUs once in many seconds, for a fraction of the others' rate.
+	rateProfiles = []string{"packed", "fast", "default"}
 )
 
 func (z sizes) trials() []trial {
@@ -52,7 +62,7 @@ func (z sizes) trials() []trial {
 		rate("jobs", fmt.Sprintf("%d separate jobs from %d clients", z.jobs, z.clients), 3, z.separateJobs),
 		z.latency("submit", "One gsub, sbatch", 1, submitCommand),
 		z.latency("run", "One grun true, srun true", 1.5, launchCommand),
-		{name: "queue", run: z.longQueue, entrants: slurmOnce, rows: []row{
+		{name: "queue", run: z.longQueue, entrants: slurmOnce, profiles: plainProfiles, rows: []row{
 			newRow("API, one job a request; sbatch", perSecond, 20),
 			newRow(fmt.Sprintf("API, %d jobs a request; sbatch", min(proto.MaxBatch, z.pending)), perSecond, 20),
 			newRow(fmt.Sprintf("gq, squeue of %d pending jobs", z.pending), milliseconds, 2),
@@ -68,7 +78,7 @@ type measurement func(context.Context, *cluster) (float64, error)
 
 func (z sizes) latency(name, title string, goal float64, m measurement) trial {
 	return trial{
-		name: name, rows: []row{newRow(title, milliseconds, goal)},
+		name: name, rows: []row{newRow(title, milliseconds, goal)}, profiles: plainProfiles,
 		run: func(ctx context.Context, c *cluster) ([][]float64, error) { return sample(ctx, c, z.samples, m) },
 		// A longer turn may yet have the better median, so there is a margin.
 		lostAfter: func(took time.Duration) time.Duration { return took*3/2 + 2*time.Second },
@@ -77,7 +87,7 @@ func (z sizes) latency(name, title string, goal float64, m measurement) trial {
 
 func rate(name, title string, goal float64, m measurement) trial {
 	return trial{
-		name: name, rows: []row{newRow(title, perSecond, goal)},
+		name: name, rows: []row{newRow(title, perSecond, goal)}, profiles: rateProfiles,
 		run:       func(ctx context.Context, c *cluster) ([][]float64, error) { return sample(ctx, c, 1, m) },
 		lostAfter: func(took time.Duration) time.Duration { return took },
 	}
