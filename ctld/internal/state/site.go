@@ -156,3 +156,16 @@ func (m *Machine) partition(name proto.PartitionName) (proto.Partition, error) {
 	}
 	return proto.Partition{}, proto.Errorf(proto.NotFound, "there is no partition %q; use one of %s", name, names)
 }
+
+// CheckPartition refuses a partition that contradicts itself.
+func CheckPartition(p proto.Partition) error {
+	switch {
+	case !p.State.Takes() && !p.State.Starts() && p.State != proto.PartitionInactive:
+		return proto.Errorf(proto.Invalid, "partition %s: %q is not a state; use up, down, drain or inactive", p.Name, p.State)
+	case p.MaxTime <= 0 || p.DefaultTime < 0:
+		return proto.Errorf(proto.Invalid, "partition %s: time limits must be positive", p.Name)
+	case p.DefaultTime > p.MaxTime:
+		return proto.Errorf(proto.Invalid, "partition %s: the default time of %s is over the limit of %s; lower it", p.Name, p.DefaultTime, p.MaxTime)
+	}
+	return proto.CheckNames("partition", p.Name)
+}

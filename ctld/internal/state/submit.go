@@ -63,6 +63,18 @@ func (c Submit) apply(m *Machine) (Result, error) {
 	return Result{Receipt: receipt}, nil
 }
 
+// SubmitEach takes or refuses each of many jobs, for one turn of the owner.
+type SubmitEach []Submit
+
+func (c SubmitEach) apply(m *Machine) (Result, error) {
+	each := make([]proto.BatchResult, len(c))
+	for i, submit := range c {
+		result, err := m.Apply(m.now, submit)
+		each[i] = proto.BatchResult{Job: result.Receipt.Job, Warnings: result.Receipt.Warnings, Error: proto.AsError(err)}
+	}
+	return Result{Each: each}, nil
+}
+
 // admit fills in the defaults of a job that is not shared yet, and refuses it
 // if it could never run.
 func (m *Machine) admit(j *Job) (err error) {

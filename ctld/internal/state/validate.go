@@ -17,19 +17,6 @@ const (
 	maxNice       = 1<<31 - 3 // Slurm's
 )
 
-// CheckPartition refuses a partition that contradicts itself.
-func CheckPartition(p proto.Partition) error {
-	switch {
-	case !p.State.Takes() && !p.State.Starts() && p.State != proto.PartitionInactive:
-		return proto.Errorf(proto.Invalid, "partition %s: %q is not a state; use up, down, drain or inactive", p.Name, p.State)
-	case p.MaxTime <= 0 || p.DefaultTime < 0:
-		return proto.Errorf(proto.Invalid, "partition %s: time limits must be positive", p.Name)
-	case p.DefaultTime > p.MaxTime:
-		return proto.Errorf(proto.Invalid, "partition %s: the default time of %s is over the limit of %s; lower it", p.Name, p.DefaultTime, p.MaxTime)
-	}
-	return proto.CheckNames("partition", p.Name)
-}
-
 // checkText refuses what no path, variable or argument could hold.
 func checkText(limit int, texts ...string) error {
 	for _, text := range texts {
