@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"gangway/noded/internal/asuser"
-	"gangway/noded/internal/plain"
 	"gangway/proto/account"
+	"gangway/proto/plain"
 )
 
 // outputFile is a regular file that the job writes to directly. Any use of it

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"gangway/noded/internal/control"
-	"gangway/noded/internal/plain"
 	"gangway/noded/internal/procs"
 	"gangway/proto"
 	"gangway/proto/link"
+	"gangway/proto/plain"
 )
 
 // The job's files are polled: inotify has few instances to give, and closing

@@ -26,7 +26,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gangway/noded/internal/control"
-	"gangway/noded/internal/procs"
 	"gangway/noded/internal/timerslack"
 	"gangway/proto"
 	"gangway/proto/codec"
@@ -217,7 +216,7 @@ func (s *supervisor) collect() (childless bool) {
 		case pid <= 0:
 			return err != nil
 		case s.job != nil:
-			s.job.exited(pid, procs.ExitOf(status), usageOf(usage))
+			s.job.exited(pid, proto.ExitOf(status), usageOf(usage))
 		}
 	}
 }

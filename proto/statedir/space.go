@@ -10,6 +10,12 @@ import (
 // Space is the room on a file system, in bytes.
 type Space struct{ Free, Size int64 }
 
+// Block is the least that a file is taken to fill.
+const Block = 4096
+
+// Footprint is how much of a disk a file of that size fills.
+func Footprint(size int64) int64 { return (size + Block - 1) / Block * Block }
+
 // SpaceOf measures the file system that holds dir. What is kept for root does
 // not count as free, and nothing does once there is no room for another file.
 // It sees no quota but a project's.

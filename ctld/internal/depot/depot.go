@@ -26,6 +26,7 @@ import (
 	"syscall"
 
 	"gangway/proto"
+	"gangway/proto/statedir"
 )
 
 // Controller is what the depot needs of the rest of the controller.
@@ -118,11 +119,6 @@ func (d *Depot) shelf(user proto.UserName) *shelf {
 	return d.shelves[dir]
 }
 
-// block is the least that a file takes.
-const block = 4096
-
-func footprint(size int64) int64 { return (size + block - 1) / block * block }
-
 func (s *shelf) charge(bytes int64) {
 	s.used.Add(bytes)
 	s.depot.used.Add(bytes)
@@ -146,7 +142,7 @@ func (s *shelf) remove(name string) error {
 		err = s.depot.root.Remove(name)
 	}
 	if err == nil {
-		s.charge(-footprint(info.Size()))
+		s.charge(-statedir.Footprint(info.Size()))
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -179,13 +175,13 @@ func (s *shelf) begin(name string) (*draft, error) {
 }
 
 func (d *draft) Write(p []byte) (int, error) {
-	if more := footprint(d.size+int64(len(p))) - footprint(d.size); more > 0 {
+	if more := statedir.Footprint(d.size+int64(len(p))) - statedir.Footprint(d.size); more > 0 {
 		if err := d.shelf.room(more); err != nil {
 			return 0, err
 		}
 	}
 	n, err := d.file.Write(p)
-	d.shelf.charge(footprint(d.size+int64(n)) - footprint(d.size))
+	d.shelf.charge(statedir.Footprint(d.size+int64(n)) - statedir.Footprint(d.size))
 	d.size += int64(n)
 	return n, stored(err)
 }
@@ -204,7 +200,7 @@ func (d *draft) commit(durable bool) (err error) {
 		return stored(err)
 	}
 	if d.temp = ""; old != nil {
-		d.shelf.charge(-footprint(old.Size()))
+		d.shelf.charge(-statedir.Footprint(old.Size()))
 	}
 	return nil
 }

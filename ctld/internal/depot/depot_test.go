@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gangway/proto"
+	"gangway/proto/statedir"
 	"gangway/proto/tree"
 )
 
@@ -50,7 +51,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) stored() (files int, size int64) {
-	must(0, (&shelf{depot: r.Depot}).each(context.Background(), ".", func(_ string, info fs.FileInfo) { files, size = files+1, size+footprint(info.Size()) }))
+	must(0, (&shelf{depot: r.Depot}).each(context.Background(), ".", func(_ string, info fs.FileInfo) { files, size = files+1, size+statedir.Footprint(info.Size()) }))
 	return files, size
 }
 
@@ -221,7 +222,7 @@ func TestTheStoreIsLeftBlocksAndInodes(t *testing.T) {
 		"inodes without end":  {syscall.Statfs_t{Bsize: 1 << 20, Blocks: 20}, true},
 		"enough of very many": {syscall.Statfs_t{Bsize: 1 << 20, Blocks: 20, Files: 1 << 30, Ffree: 100_000}, true},
 	} {
-		if err := spare(&c.disk, block, admit); (err == nil) != c.fits {
+		if err := spare(&c.disk, statedir.Block, admit); (err == nil) != c.fits {
 			t.Errorf("a disk with %s: %v", name, err)
 		}
 	}

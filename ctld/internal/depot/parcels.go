@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"gangway/proto"
+	"gangway/proto/statedir"
 	"gangway/proto/tree"
 )
 
@@ -79,8 +80,8 @@ func (g *gang) take(node proto.NodeName, f proto.File) (refusal string) {
 // only copy.
 func (d *Depot) Receive(a Address, attempt *proto.Attempt, onlyCopy bool, body io.Reader) (p proto.Parcel, err error) {
 	s := d.shelf(a.Owner)
-	s.makeRoom(block)
-	if err := s.room(block); err != nil {
+	s.makeRoom(statedir.Block)
+	if err := s.room(statedir.Block); err != nil {
 		return p, err
 	}
 	file, err := s.begin(a.path())

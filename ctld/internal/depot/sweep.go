@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gangway/proto"
+	"gangway/proto/statedir"
 )
 
 // patience is how long a draft, or an upload that no job needs yet, is taken to
@@ -91,7 +92,7 @@ func (s *shelf) sweepUploads(ctx context.Context, now, expiry time.Time, needed 
 func (s *shelf) sweepParcels(ctx context.Context, now, expiry time.Time) {
 	before, counted := s.used.Load(), int64(0)
 	err := s.each(ctx, s.dir, func(name string, info fs.FileInfo) {
-		counted += footprint(info.Size())
+		counted += statedir.Footprint(info.Size())
 		if ext := path.Ext(name); ext == ".tar" && info.ModTime().Before(expiry) || ext == draftSuffix && now.Sub(info.ModTime()) > patience {
 			s.expire(name)
 			_ = s.depot.root.Remove(path.Dir(name)) // if it was the last

@@ -8,6 +8,7 @@ import (
 
 	"gangway/proto"
 	"gangway/proto/codec"
+	"gangway/proto/statedir"
 	"gangway/proto/tree"
 )
 
@@ -81,7 +82,7 @@ func (d *Depot) AddChunks(user proto.UserName, chunks [][]byte) error {
 		if len(data) == 0 || len(data) > proto.ChunkSize {
 			return proto.Errorf(proto.Invalid, "a chunk has %d bytes; it must have from 1 to %d", len(data), proto.ChunkSize)
 		}
-		s.makeRoom(footprint(int64(len(data))))
+		s.makeRoom(statedir.Footprint(int64(len(data))))
 		if err := s.write(s.chunkPath(proto.HashOf(data)), data); err != nil {
 			return err
 		}

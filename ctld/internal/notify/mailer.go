@@ -5,19 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"gangway/ctld/internal/state"
 	"gangway/proto"
+	"gangway/proto/program"
 )
 
 // mailTimeout is for one run of the mail program.
-const mailTimeout = time.Minute
+const mailTimeout = proto.Minute
 
 // mailer runs the mail program as Slurm runs its MailProg.
 type mailer struct {
@@ -103,28 +100,14 @@ func (m mailer) sumUp(array proto.JobID) (exits, error) {
 }
 
 func (m mailer) run(ctx context.Context, l letter, to string) error {
-	ctx, cancel := lingering(ctx, mailTimeout)
+	ctx, cancel := lingering(ctx)
 	defer cancel()
-	var output head
-	cmd := exec.CommandContext(ctx, m.program, "-s", l.subject(), to)
-	// The controller's own settings may hold secrets.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GANGWAY_") || strings.HasPrefix(v, "SLURM_")
-	}), l.variables()...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = "/", strings.NewReader(l.body()), &output, &output
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 100*time.Millisecond
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	// A mail program may leave a child to finish the work, which keeps the pipe open.
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return fmt.Errorf("%s failed (%w), and said %q", m.program, cmp.Or(ctx.Err(), err), strings.TrimSpace(string(output)))
+	mail := program.Program{
+		Path: m.program, Args: []string{"-s", l.subject(), to}, Env: append(program.Inherited(), l.variables()...),
+		Input: l.body(), Timeout: mailTimeout,
+	}
+	if err := mail.Run(ctx); err != nil {
+		return fmt.Errorf("%s %w", m.program, err)
 	}
 	return nil
-}
-
-// head keeps the start of what is written to it.
-type head []byte
-
-func (h *head) Write(data []byte) (int, error) {
-	*h = append(*h, data[:min(len(data), 300-len(*h))]...)
-	return len(data), nil
 }

@@ -155,8 +155,8 @@ func pause(ctx context.Context, d time.Duration) {
 
 // lingering returns a context that outlasts ctx by a moment, so that a reload
 // seldom cuts short a delivery which would then be repeated.
-func lingering(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(500*time.Millisecond, cancel) })
 	return lasting, func() { stop(); cancel() }
 }

@@ -85,7 +85,9 @@ func (w *webhook) post(ctx context.Context, d delivery) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := lingering(ctx, w.timeout)
+	ctx, release := lingering(ctx)
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, w.timeout)
 	defer cancel()
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, bytes.NewReader(body))
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gangway/proto"
+	"gangway/proto/statedir"
 )
 
 // Cache holds the chunks of recent uploads, each user's apart, where only the
@@ -57,7 +58,7 @@ func (c *Cache) get(user proto.UserName, h proto.Hash) []byte {
 
 // put does not mind failing.
 func (c *Cache) put(user proto.UserName, h proto.Hash, data []byte) {
-	if !c.makeRoom(footprint(int64(len(data)))) {
+	if !c.makeRoom(statedir.Footprint(int64(len(data)))) {
 		return
 	}
 	draft := filepath.Join(c.dir, rand.Text())
@@ -65,8 +66,6 @@ func (c *Cache) put(user proto.UserName, h proto.Hash, data []byte) {
 		_ = os.Remove(draft)
 	}
 }
-
-func footprint(size int64) int64 { return (size + 4095) &^ 4095 }
 
 // makeRoom removes the chunks that have waited longest: a quarter of the limit
 // at a time, since it has to list them all.
@@ -80,13 +79,13 @@ func (c *Cache) makeRoom(size int64) bool {
 		c.size = 0
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil {
-				files, c.size = append(files, info), c.size+footprint(info.Size())
+				files, c.size = append(files, info), c.size+statedir.Footprint(info.Size())
 			}
 		}
 		slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 		for _, info := range files {
 			if c.size > c.limit/4*3 && os.Remove(filepath.Join(c.dir, info.Name())) == nil {
-				c.size -= footprint(info.Size())
+				c.size -= statedir.Footprint(info.Size())
 			}
 		}
 	}

@@ -7,19 +7,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"gangway/noded/internal/plain"
 	"gangway/noded/internal/procs"
+	"gangway/noded/internal/timerslack"
 	"gangway/proto"
+	"gangway/proto/program"
 )
 
 // Role is what a program is for, and its key in the configuration.
@@ -62,79 +60,25 @@ func Check(path string) error {
 
 const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-// Run runs the program to its end. The error is a phrase with its last line:
-// "exited with code 3: no route to host". If it is late, or ctx ends, it is
-// killed with all that it started; otherwise what it leaves running stays.
-func (p Program) Run(ctx context.Context) error {
-	var output tail
-	cmd := exec.Command(p.Path)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = "/", &output, &output, &syscall.SysProcAttr{Setsid: true}
-	cmd.Env = append([]string{"PATH=" + standardPath, "GANGWAY_SCRIPT_CONTEXT=" + string(p.Role), p.mark()}, p.Env...)
+// Run is program.Program's.
+func (p Program) Run(ctx context.Context) (err error) {
+	env := append([]string{"PATH=" + standardPath, "GANGWAY_SCRIPT_CONTEXT=" + string(p.Role), p.mark()}, p.Env...)
 	if p.Role != HealthCheck {
-		cmd.Env = append(cmd.Env, "SLURM_SCRIPT_CONTEXT="+string(p.Role)+"_slurmd")
+		env = append(env, "SLURM_SCRIPT_CONTEXT="+string(p.Role)+"_slurmd")
 	}
-	cmd.WaitDelay = time.Second // for the output, which what it leaves running may hold open
-	if err := cmd.Start(); errors.Is(err, fs.ErrNotExist) {
-		return errors.New("could not start: it or its interpreter does not exist")
-	} else if err != nil {
-		return fmt.Errorf("could not start: %w", errors.Unwrap(err))
-	}
-	ended := make(chan struct{})
-	go func() { _ = cmd.Wait(); close(ended) }() // its state tells all
-	var how string
-	select {
-	case <-ended:
-		exit := procs.ExitOf(cmd.ProcessState.Sys().(syscall.WaitStatus))
-		if exit.OK() {
-			return nil
-		}
-		return errors.New(exit.String() + output.lastLine())
-	case <-time.After(p.Timeout.Std()):
-		how = "did not finish within " + p.Timeout.String()
-	case <-ctx.Done():
-		how = "was stopped"
-	}
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-	p.Sweep()
-	select {
-	case <-ended:
-		how += output.lastLine()
-	case <-time.After(killPatience): // it hangs in the kernel
-	}
-	return errors.New(how)
+	timerslack.Standard(func() { err = program.Program{Path: p.Path, Env: env, Timeout: p.Timeout, Sweep: p.Sweep}.Run(ctx) })
+	return err
 }
 
 func (p Program) mark() string { return "GANGWAY_SCRIPT_RUN=" + string(p.Role) + ":" + p.Occasion }
 
-const killPatience = 5 * time.Second
-
 // Sweep kills what is left of a run, which may be an earlier daemon's.
 func (p Program) Sweep() {
-	for deadline := time.Now().Add(killPatience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(program.KillPatience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		left := procs.Marked(os.Getuid(), p.mark())
 		if len(left) == 0 {
 			return
 		}
 		left.Signal(syscall.SIGKILL)
 	}
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ end []byte }
-
-func (t *tail) Write(data []byte) (int, error) {
-	const kept = 4096
-	t.end = append(t.end, data...)
-	t.end = t.end[max(0, len(t.end)-kept):]
-	return len(data), nil
-}
-
-// lastLine returns ": " and the last line as short, plain text, or nothing.
-func (t *tail) lastLine() string {
-	text := strings.TrimSpace(string(t.end))
-	line := []rune(strings.TrimSpace(plain.Line(text[strings.LastIndexAny(text, "\r\n")+1:])))
-	if len(line) == 0 {
-		return ""
-	}
-	return ": " + string(line[:min(len(line), 200)])
 }

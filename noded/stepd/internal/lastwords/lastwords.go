@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"gangway/noded/internal/plain"
 	"gangway/proto"
+	"gangway/proto/plain"
 )
 
 // Words is what the end of a task's standard error says.

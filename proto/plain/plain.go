@@ -2,17 +2,14 @@
 package plain
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
+
+	"gangway/proto/lazy"
 )
 
-// escapes matches a terminal's CSI sequences, such as colours, and its OSC
-// ones, such as links. Most supervisors never need it.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(\a|\x1b\\)`)
-})
+// escapes matches a terminal's CSI sequences, such as colours, and its OSC ones, such as links.
+var escapes = lazy.Regexp(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(\a|\x1b\\)`)
 
 // Line makes any bytes into one line of text that a terminal only shows.
 func Line(text string) string {
