@@ -156,7 +156,11 @@ func (c *controller) ensureJoinToken(ca identity.Fingerprint) error {
 	if _, err := c.engine.Setup(append(commands, state.AddToken{Hash: token.Hash(), Kind: proto.NodeToken, Expires: proto.Never})...); err != nil {
 		return err
 	}
-	return statedir.WriteFile(path, []byte(token.Text()+"\n"), 0o600)
+	if err := statedir.WriteFile(path, []byte(token.Text()+"\n"), 0o600); err != nil {
+		return err
+	}
+	c.Log.Info("nodes can join with the token in this file", "file", path)
+	return nil
 }
 
 // hosts lists the names under which other programs may know the controller.
