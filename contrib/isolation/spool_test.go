@@ -3,9 +3,12 @@
 package isolation
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"gangway/contrib/internal/harness"
+	"gangway/proto"
 )
 
 // A job may write in one folder of the node's spool.
@@ -34,4 +37,26 @@ func TestRootSpoolGainsTheJobNothingAndStopsNoDaemon(t *testing.T) {
 	c.Up()
 	equal(t, "whether a file that the job could not remove is kept", exists(spool+"/own/open/roots/precious"), true)
 	equal(t, "the next job's output", c.Run("grun", "echo", "well"), "well")
+}
+
+func TestRootFoldersDoNotPassBetweenUsers(t *testing.T) {
+	c := rootCluster(t, "")
+	_, as := c.nobody()
+	c.oneAtATime()
+	first := harness.Finish(as("gsub", "--parsable", "-o", "out", "--wrap", "echo $TMPDIR $GANGWAY_ARTIFACTS\n"+until("watched")))
+	var watched []*os.File
+	for path := range strings.FieldsSeq(c.await("out", 1)) {
+		folder, err := os.Open(path)
+		must(t, err)
+		defer folder.Close()
+		watched = append(watched, folder)
+	}
+	c.Write("watched", "")
+	c.ended(strings.TrimSpace(first.Stdout), proto.Completed)
+	c.submit("-o", "next", "--wrap", "touch $TMPDIR/secret $GANGWAY_ARTIFACTS/secret; echo done; sleep 1000")
+	c.await("next", 1)
+	for _, folder := range watched {
+		names, _ := folder.Readdirnames(0) // one that was removed has none
+		equal(t, "what the first user's folder shows", len(names), 0)
+	}
 }

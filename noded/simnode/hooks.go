@@ -18,6 +18,7 @@ type hooks struct{ *daemon }
 func (hooks) Greet()                                   {}
 func (hooks) Plan(*attempts.Attempt, *link.Assignment) {}
 func (hooks) Resume(*attempts.Attempt)                 {}
+func (hooks) HandIn(*attempts.Attempt, *link.Status)   {}
 func (hooks) Forget(*attempts.Attempt) error           { return nil }
 
 func (hooks) Owner(assignment *link.Assignment) (account.Account, *proto.LaunchFailure) {

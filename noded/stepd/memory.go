@@ -9,7 +9,7 @@ import "fmt"
 // claimMemoryKills reports whether there are kills that nobody has claimed.
 func (j *job) claimMemoryKills() bool {
 	claimed := j.memoryKills
-	j.memoryKills = j.setup.Cgroup.MemoryUse().Kills
+	j.memoryKills = j.setup.Cgroup.MemoryKills()
 	return j.memoryKills > claimed
 }
 

@@ -9,26 +9,27 @@
 // It may be root, so it opens nothing that the job could have chosen or
 // replaced, except with the owner's rights.
 //
+// An attempt comes in by connections.go, and job.go takes it from there: through
+// prepare.go and script.go to its start, and from reap.go or stop.go to its end.
+// A step goes the same way, in step.go and task.go.
+//
 // One goroutine, the loop, owns all state. Whatever may block runs elsewhere,
 // and posts its result to the loop.
 package stepd
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"net"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"gangway/noded/internal/control"
 	"gangway/noded/internal/timerslack"
 	"gangway/proto"
-	"gangway/proto/codec"
 	"gangway/proto/link"
 	"gangway/proto/outbox"
 	"gangway/proto/unixsock"
@@ -121,59 +122,6 @@ func (s *supervisor) retire(atOnce bool) {
 	}
 }
 
-type connection struct {
-	net.Conn
-	requests codec.Reader[control.Request]
-}
-
-// serve takes control connections strictly in turn, so that a new gnoded hears
-// of everything that the old one ordered.
-func (s *supervisor) serve(first net.Conn, listener net.Listener) {
-	next := make(chan connection)
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				time.Sleep(time.Second) // out of descriptors, most likely
-				continue
-			}
-			go s.sort(connection{conn, codec.NewReader[control.Request](conn)}, next)
-		}
-	}()
-	for c := (connection{first, codec.NewReader[control.Request](first)}); ; c = <-next {
-		s.obey(c)
-	}
-}
-
-func (s *supervisor) sort(c connection, controls chan<- connection) {
-	request, err := c.requests.Next()
-	if err == nil && request.Input == nil {
-		controls <- c
-		return
-	}
-	defer c.Close()
-	if err == nil {
-		_ = codec.Write(c, s.takeInput(request.Step, *request.Input)) // the client will ask again
-	}
-}
-
-func (s *supervisor) obey(c connection) {
-	defer c.Close()
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	news := outbox.New[control.News]()
-	go func() { _ = news.Deliver(ctx, func(n control.News) error { return codec.Write(c, n) }) }()
-	s.post(func() {
-		if s.news, s.gnoded = news, c; s.job != nil {
-			s.job.repeatStatuses()
-		}
-	})
-	for request, err := c.requests.Next(); err == nil; request, err = c.requests.Next() {
-		s.post(func() { s.handle(request) })
-	}
-	s.post(func() { s.news = nil })
-}
-
 func (s *supervisor) handle(r control.Request) {
 	switch {
 	case r.Host != nil:
@@ -202,37 +150,4 @@ func (s *supervisor) tell(status *link.Status) {
 	if s.news != nil {
 		s.news.Put(control.News{Status: status})
 	}
-}
-
-// collect reaps every child that has exited, whether a task or an orphan, and
-// reports whether none is left.
-func (s *supervisor) collect() (childless bool) {
-	for {
-		var status syscall.WaitStatus
-		var usage syscall.Rusage
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, &usage)
-		switch {
-		case err == syscall.EINTR:
-		case pid <= 0:
-			return err != nil
-		case s.job != nil:
-			s.job.exited(pid, proto.ExitOf(status), usageOf(usage))
-		}
-	}
-}
-
-func (s *supervisor) reap() {
-	if s.collect(); s.job != nil {
-		s.job.progress()
-	}
-}
-
-func usageOf(u syscall.Rusage) proto.Usage {
-	// A child's peak includes this process's, from before the exec, so one that
-	// is no higher says nothing of the child.
-	var own syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) == nil && u.Maxrss <= own.Maxrss {
-		u.Maxrss = 0
-	}
-	return proto.Usage{UserCPU: proto.Duration(u.Utime.Nano()), SystemCPU: proto.Duration(u.Stime.Nano()), MaxRSSKiB: u.Maxrss}
 }

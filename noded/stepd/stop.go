@@ -6,6 +6,8 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"gangway/noded/internal/procs"
 	"gangway/proto"
 	"gangway/proto/link"
@@ -24,7 +26,13 @@ const (
 	drainRounds = int(filePatience / killAgain)
 )
 
-func descendants() procs.Tree { return procs.Descendants(os.Getpid()) }
+// descendants reads /proc only if there are any, since each has an ancestor among the children.
+func descendants() procs.Tree {
+	if unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == unix.ECHILD {
+		return nil
+	}
+	return procs.Descendants(os.Getpid())
+}
 
 // processes also has those that something else has put in the job's cgroup.
 func (j *job) processes() procs.Tree {

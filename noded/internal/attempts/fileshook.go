@@ -2,6 +2,7 @@ package attempts
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"gangway/noded/internal/control"
@@ -21,7 +22,7 @@ type files struct {
 }
 
 // filesHook gives the attempt its own folder and its copy of its upload, and
-// prepares for handIn, until which those stay.
+// prepares for HandIn, until which those stay.
 var filesHook = hook{
 	plan: func(a *Attempt, assignment *link.Assignment) {
 		spec, attempt := assignment.Job.Spec, assignment.Job.Current()
@@ -71,33 +72,26 @@ func (a *Attempt) removeUpload() error {
 	return tempdir.Remove(a.dir.Upload(), a.record.Account)
 }
 
-// handIn lets the end of an attempt that has been torn down be known, once the
-// controller has its logs and artifacts. So whoever sees that a job has ended
-// finds them there, and no node is let go with them still on it.
-func (a *Attempt) handIn(end link.Status) {
-	if f := a.record.Files; f != nil && end.Parcel == nil {
-		a.table.racks.own.Reclaim(a.dir.Own(), a.record.Account) // if the job has left nothing in it
-		leavings := &courier.Leavings{Attempt: a.record.ID, Owner: a.record.Account, Dir: a.dir, Limits: f.Limits, Logs: f.Logs}
-		if leavings.Any() {
-			a.Foretell(end)
-			if end.Parcel = a.table.Courier.HandIn(context.Background(), leavings); end.Parcel.Loss != "" {
-				a.table.log.Warn("not all of a job's files were kept", "job", a.record.ID, "cause", end.Parcel.Loss)
-			}
-			a.keep(end, true)
-		}
-		if end.Parcel != nil || f.Upload != "" { // now, since the spool may linger
-			_ = a.table.sys.Hooks.Forget(a) // which is tried again, and then complains
-		}
-	}
-	a.note(end)
-}
-
-// resumeHandIn is handIn for a new gnoded, which must not wait for the link.
-func (a *Attempt) resumeHandIn(end link.Status) {
-	if a.record.Files == nil || end.Parcel != nil {
-		a.note(end)
+// HandIn keeps what the controller answers, so that it is asked only once.
+func (h hostHooks) HandIn(a *Attempt, end *link.Status) {
+	f := a.record.Files
+	if f == nil { // its record was lost
 		return
 	}
-	a.over = true
-	a.table.sys.Kernel.Go(0, func() { a.handIn(end) })
+	h.table.racks.own.Reclaim(a.dir.Own(), a.record.Account) // if the job has left nothing in it
+	leavings := &courier.Leavings{Attempt: a.record.ID, Owner: a.record.Account, Dir: a.dir, Limits: f.Limits, Logs: f.Logs}
+	if leavings.Any() {
+		a.Foretell(*end)
+		if end.Parcel = h.table.Courier.HandIn(context.Background(), leavings); end.Parcel.Loss != "" {
+			h.table.log.Warn("not all of a job's files were kept", "job", a.record.ID, "cause", end.Parcel.Loss)
+		}
+		a.keep(*end, true)
+	}
+	if end.Parcel != nil || f.Upload != "" { // now, since the spool may linger
+		_ = h.Forget(a) // which is tried again, and then complains
+	}
+}
+
+func (hostHooks) Forget(a *Attempt) error {
+	return errors.Join(tempdir.Remove(a.dir.Own(), a.record.Account), a.removeUpload())
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gangway/noded/internal/control"
-	"gangway/noded/internal/tempdir"
 	"gangway/proto"
 	"gangway/proto/account"
 	"gangway/proto/link"
@@ -99,8 +98,4 @@ func (hostHooks) TearDown(a *Attempt, end *link.Status) {
 			h.tearDown(a, end)
 		}
 	}
-}
-
-func (hostHooks) Forget(a *Attempt) error {
-	return errors.Join(tempdir.Remove(a.dir.Own(), a.record.Account), a.removeUpload())
 }

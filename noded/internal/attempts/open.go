@@ -4,12 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"strings"
-	"time"
 
-	"gangway/noded/internal/lease"
-	"gangway/proto"
-	"gangway/proto/link"
 	"gangway/proto/statedir"
 )
 
@@ -26,8 +21,7 @@ func Open(ctx context.Context, node Node, config Config, log *slog.Logger) (*Tab
 	if err != nil {
 		return nil, err
 	}
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, journals still tell
-	t := New(node, System{Kernel: kernel{strings.TrimSpace(string(boot))}, Spool: diskSpool{node.Host.Spool, &racks.spool}}, log)
+	t := New(node, System{Kernel: thisKernel(), Spool: diskSpool{node.Host.Spool, &racks.spool}}, log)
 	t.config, t.racks, t.sys.Hooks = config, racks, hostHooks{t}
 	if err := t.isolate(); err != nil {
 		return nil, err
@@ -73,21 +67,4 @@ func (t *Table) settings() Config {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.config
-}
-
-// kernel is the real Kernel.
-type kernel struct{ boot string }
-
-func (kernel) Now() proto.Time { return proto.Now() }
-
-func (kernel) Uptime() link.Uptime { return lease.Now() }
-
-func (k kernel) Boot() string { return k.boot }
-
-func (kernel) Go(delay time.Duration, f func()) {
-	if delay == 0 {
-		go f()
-	} else {
-		time.AfterFunc(delay, f)
-	}
 }

@@ -36,7 +36,7 @@ type record struct {
 	GPUs []gres.UUID `cbor:"15,keyasint,omitempty"`
 	// Lease is the Assignment's.
 	Lease proto.Duration `cbor:"30,keyasint,omitempty"`
-	// Files is nil where no hooks run.
+	// Files is nil in a record that stands in for a lost one.
 	Files *files `cbor:"50,keyasint,omitempty"`
 
 	// End is the attempt's last status, as far as the hooks have filled it in.

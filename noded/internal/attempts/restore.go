@@ -39,11 +39,16 @@ func (t *Table) Restore(ctx context.Context) (live []proto.AttemptID, err error)
 
 func (a *Attempt) resume(ctx context.Context) {
 	end, begun := a.replay()
-	if a.record.Final {
-		a.resumeHandIn(*end)
+	sys := a.table.sys
+	switch {
+	case a.record.Final && end.Parcel != nil:
+		a.note(*end)
+		return
+	case a.record.Final:
+		a.over = true
+		sys.Kernel.Go(0, func() { a.handIn(*end) }) // which may wait for the link
 		return
 	}
-	sys := a.table.sys
 	var s Supervisor
 	if end == nil {
 		s = sys.Supervisors.Attach(ctx, a.record.Supervisor)

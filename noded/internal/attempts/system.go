@@ -86,6 +86,8 @@ type Hooks interface {
 	// returns those that will not die.
 	Kill(*Attempt) (stuck []int)
 	TearDown(*Attempt, *link.Status)
+	// HandIn gives the controller any logs and artifacts, and notes that in the end.
+	HandIn(*Attempt, *link.Status)
 	// Forget removes the files that the job itself wrote in the spool.
 	Forget(*Attempt) error
 }

@@ -3,8 +3,9 @@
 // them all again after a restart. Around each it runs the hooks: its cgroup,
 // the site's prolog and epilog, its temporary folder, and the care of its GPUs.
 //
-// The decisions are in table.go, attempt.go, launch.go, restore.go and lease.go,
-// which reach the host only through a System. The other files are the real one.
+// An attempt comes in by table.go, and passes through launch.go, attempt.go and
+// finish.go. Those, restore.go and lease.go hold the decisions, and reach the
+// host only through a System. The other files are the real one.
 package attempts
 
 import (

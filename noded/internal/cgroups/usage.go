@@ -10,21 +10,26 @@ import (
 type Memory struct {
 	// Peak includes the page cache. On v2, Linux keeps it since 5.19.
 	Limit, Peak proto.MiB
-	// Kills counts the processes that the kernel has killed for want of memory.
-	Kills int
 }
 
-// MemoryUse reads the group's limit, peak and kills.
+// MemoryUse reads the group's limit and peak.
 func (g Group) MemoryUse() Memory {
-	dir, limit, peak, events := g.Unified, "memory.max", "memory.peak", "memory.events"
-	if dir == "" {
-		dir, limit, peak, events = g.Memory, "memory.limit_in_bytes", "memory.max_usage_in_bytes", "memory.oom_control"
+	if g.Unified == "" {
+		return Memory{Limit: mebibytes(Number(g.Memory, "memory.limit_in_bytes")), Peak: mebibytes(Number(g.Memory, "memory.max_usage_in_bytes"))}
 	}
-	m := Memory{Limit: mebibytes(Number(dir, limit)), Peak: mebibytes(Number(dir, peak)), Kills: int(entry(dir, events, "oom_kill"))}
-	if m.Peak == 0 && entry(dir, events, "max") > 0 {
+	m := Memory{Limit: mebibytes(Number(g.Unified, "memory.max")), Peak: mebibytes(Number(g.Unified, "memory.peak"))}
+	if m.Peak == 0 && entry(g.Unified, "memory.events", "max") > 0 {
 		m.Peak = m.Limit
 	}
 	return m
+}
+
+// MemoryKills counts the processes that the kernel has killed for want of memory.
+func (g Group) MemoryKills() int {
+	if g.Unified == "" {
+		return int(entry(g.Memory, "memory.oom_control", "oom_kill"))
+	}
+	return int(entry(g.Unified, "memory.events", "oom_kill"))
 }
 
 func mebibytes(bytes int64) proto.MiB { return proto.MiB((bytes + 1<<20 - 1) >> 20) }
