@@ -89,10 +89,17 @@ func (m *Machine) offer(j *Job) {
 	}
 	count := m.allowance(j)
 	if count == 0 {
-		m.wait(j, proto.ReasonArrayLimit, fmt.Sprintf("its array runs at most %d tasks at once", m.Job(j.Root()).Spec.Array.Limit), eligible)
+		m.wait(j, proto.ReasonArrayLimit, throttled(m.Job(j.Root()).Spec.Array.Limit), eligible)
 		return
 	}
 	m.setWait(j, m.sched.Enqueue(m.request(j, count)), "", "", eligible)
+}
+
+func throttled(limit int) string {
+	if limit == 1 {
+		return "its array runs one task at a time"
+	}
+	return fmt.Sprintf("its array runs at most %d tasks at once", limit)
 }
 
 // wait keeps a job from the scheduler, for a reason of the machine's own.
