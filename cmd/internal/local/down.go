@@ -3,6 +3,8 @@ package local
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -34,6 +36,9 @@ type down struct {
 const jobGrace = 3 * time.Second
 
 func (d *down) Run(ctx *cli.Context) error {
+	if other := shellCluster(); d.Dir == "" && other != "" && other != client.PersonalDir() {
+		return cli.Usagef("this shell uses the cluster in %s, which is not the default; say which to stop, as in 'gangway down --dir %s'", other, quote(other))
+	}
 	c, err := d.existing(ctx)
 	if err != nil {
 		return err
@@ -66,6 +71,15 @@ func (d *down) Run(ctx *cli.Context) error {
 		ctx.Warnf("the pools' machines for %s run on; stop them, or the next 'gangway up' gives back the idle ones", hostlist.Compress(rented))
 	}
 	return nil
+}
+
+// shellCluster returns the folder of the cluster that 'gangway env' pointed this shell at, if any.
+func shellCluster() string {
+	socket := os.Getenv(client.SocketVariable)
+	if dir := filepath.Dir(filepath.Dir(socket)); socket == client.PersonalSocket(dir) {
+		return dir
+	}
+	return ""
 }
 
 // rented returns the nodes of elastic pools that 'up' did not start.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -222,7 +224,11 @@ func (u *up) announce(ctx *cli.Context, c *cluster, started int) error {
 	if note != "" {
 		fmt.Fprintf(ctx.Stdout, "GPUs:     %s\n", cli.Text(note))
 	}
-	fmt.Fprintf(ctx.Stdout, "Use it:   eval \"$(gangway env%s)\"\nWatch it: gangway ui\nMetrics:  http://%s/metrics\n", cli.Text(u.option()), reachable(c.Metrics))
+	gangway := "gangway"
+	if _, err := exec.LookPath(gangway); err != nil { // 'env' is what puts it on PATH
+		gangway = quote(filepath.Join(c.programs, gangway))
+	}
+	fmt.Fprintf(ctx.Stdout, "Use it:   eval \"$(%s)\"\nWatch it: gangway ui\nMetrics:  http://%s/metrics\n", cli.Text(gangway+" env"+u.option()), reachable(c.Metrics))
 	if c.Chosen {
 		fmt.Fprintf(ctx.Stdout, "Join it:  gnoded --controller %s --join TOKEN   (the token is in %s)\n", reachable(c.Listen), cli.Text(c.joinFile()))
 	}
