@@ -130,6 +130,7 @@ func (s *sockets) clientTLS(protocols ...string) *tls.Config {
 func (s *sockets) quicTLS() *tls.Config {
 	forNodes, forControllers := identity.FromNodes(s.credentials.Fingerprint()), s.credentials.amongControllers()
 	forNodes.GetCertificate, forNodes.NextProtos = s.credentials.certificate, []string{link.Protocol}
+	forNodes.SessionTicketsDisabled = true // no node resumes a session
 	config := s.clientTLS(http3.NextProtoH3)
 	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		switch {

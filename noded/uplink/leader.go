@@ -17,12 +17,8 @@ import (
 	"gangway/proto/transport"
 )
 
-const (
-	// searchTime outlasts an election. After it, the controllers that were down get another call.
-	searchTime = 4 * time.Second
-	// suspiciousSilence is more than lies between the answers to two heartbeats.
-	suspiciousSilence = 1500 * time.Millisecond
-)
+// searchTime outlasts an election. After it, the controllers that were down get another call.
+const searchTime = 4 * time.Second
 
 var errNewControllers = errors.New("learnt of other controllers")
 
@@ -145,20 +141,28 @@ func revise(known []string, from string, said link.Standing) []string {
 	return said.Controllers
 }
 
+func (u *Uplink) beatInterval() time.Duration { return max(time.Second, time.Duration(u.pace.Load())) }
+
+func (u *Uplink) heartbeat(conn *quic.Conn) {
+	for transport.Beat(conn, u.beatInterval()) {
+	}
+}
+
 // watchLeader hangs up on a controller that has fallen silent, but only once
 // another leads. A slow network therefore never costs the node its link.
 func (u *Uplink) watchLeader(conn *quic.Conn) {
 	var received uint64
-	for heard, ticks := time.Now(), time.Tick(suspiciousSilence/6); ; {
+	for heard, ticks := time.Now(), time.NewTimer(0); ; ticks.Reset(u.beatInterval() / 4) {
 		select {
 		case <-conn.Context().Done():
 			return
-		case <-ticks:
+		case <-ticks.C:
 		}
 		if now := conn.ConnectionStats().PacketsReceived; now != received {
 			received, heard = now, time.Now()
 		}
-		if time.Since(heard) < suspiciousSilence || len(u.controllers()) == 1 {
+		// That is more than lies between the answers to two heartbeats.
+		if time.Since(heard) < u.beatInterval()*3/2 || len(u.controllers()) == 1 {
 			continue
 		}
 		if other, err := u.findLeader(conn.Context()); err == nil {

@@ -49,6 +49,8 @@ type Uplink struct {
 	greeted, welcomed atomic.Pointer[quic.Conn]
 	// searched is set while the last search for a controller has failed.
 	searched atomic.Bool
+	// pace is that of the latest welcome.
+	pace atomic.Int64
 }
 
 // Conn returns nil while the link is down.
@@ -105,7 +107,7 @@ func (u *Uplink) link(ctx context.Context) (linked bool, err error) {
 	}
 	defer transport.HangUp(conn)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, func() { transport.HangUp(conn) }) })()
-	go transport.Heartbeat(conn)
+	go u.heartbeat(conn)
 	go u.watchLeader(conn)
 	stream, err := conn.OpenStreamSync(ctx)
 	if err != nil {
@@ -129,6 +131,7 @@ func (u *Uplink) link(ctx context.Context) (linked bool, err error) {
 	}
 
 	u.Log.Info("connected to the controller", "address", conn.RemoteAddr(), "advertising", hello.Inventory.Addr)
+	u.pace.Store(int64(welcome.Pace))
 	u.welcomed.Store(conn)
 	defer u.welcomed.Store(nil)
 	go transport.Serve(conn, u.Handler)
@@ -143,9 +146,11 @@ func tell(ctx context.Context, conn *quic.Conn, stream *quic.Stream, reports *ou
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(conn.Context(), cancel)()
-	_ = reports.Deliver(ctx, func(report link.Report) error { // the reader reports the cause
-		report.Sent = proto.Now()
-		return codec.Write(stream, report)
+	_ = reports.DeliverAll(ctx, func(waiting []link.Report) error { // the reader reports the cause
+		for i := range waiting {
+			waiting[i].Sent = proto.Now()
+		}
+		return link.Write(stream, waiting...)
 	})
 }
 
@@ -166,7 +171,8 @@ func (u *Uplink) refused(why *proto.Error) error {
 
 func (u *Uplink) obey(orders codec.Reader[link.Order]) error {
 	for {
-		switch order, err := orders.Next(); {
+		order, err := orders.Next()
+		switch err = cmp.Or(err, order.Unpack()); {
 		case err != nil:
 			return err
 		case order.Certificate == nil:

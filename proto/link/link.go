@@ -56,6 +56,8 @@ type Hello struct {
 // Welcome answers a Hello.
 type Welcome struct {
 	Refusal *proto.Error `cbor:"1,keyasint,omitempty"`
+	// Pace is the time between the node's heartbeats, which is longer in a large cluster.
+	Pace proto.Duration `cbor:"2,keyasint,omitempty"`
 }
 
 // Phase is how far an attempt or a step has come on one node. It only rises.
@@ -79,6 +81,8 @@ type Order struct {
 	// Job or Step is set until the node has reported on it.
 	Job  *Assignment     `cbor:"3,keyasint,omitempty"`
 	Step *StepAssignment `cbor:"4,keyasint,omitempty"`
+	// Packed takes their place on the wire, for a large gang.
+	Packed Packed `cbor:"16,keyasint,omitempty"`
 	// Master is set once the first node has leased it. The others are Prepared
 	// only when they have reached it.
 	Master proto.Endpoint `cbor:"5,keyasint,omitzero"`

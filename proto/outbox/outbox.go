@@ -40,14 +40,26 @@ func (o *Outbox[T]) Take() []T {
 // Deliver calls send with each message in turn, until that fails or ctx ends.
 // What was put before ctx ended is still sent.
 func (o *Outbox[T]) Deliver(ctx context.Context, send func(T) error) error {
+	return o.DeliverAll(ctx, func(messages []T) error {
+		for _, message := range messages {
+			if err := send(message); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// DeliverAll is Deliver for a send that takes all the messages that are waiting.
+func (o *Outbox[T]) DeliverAll(ctx context.Context, send func([]T) error) error {
 	for {
 		select {
 		case <-ctx.Done():
 		case <-o.filled:
 		}
 		ended := ctx.Err()
-		for _, message := range o.Take() {
-			if err := send(message); err != nil {
+		if messages := o.Take(); len(messages) > 0 {
+			if err := send(messages); err != nil {
 				return err
 			}
 		}

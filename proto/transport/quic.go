@@ -87,11 +87,19 @@ func Quiet() { _ = os.Setenv(QuietVariable, "true") }
 // closes. A restarted peer answers packets of the old connection with a
 // stateless reset, but not ones as small as QUIC's own keep-alives.
 func Heartbeat(conn *quic.Conn) {
-	for conn.SendDatagram(make([]byte, 48)) == nil {
-		select {
-		case <-conn.Context().Done():
-			return
-		case <-time.After(time.Second):
-		}
+	for Beat(conn, time.Second) {
+	}
+}
+
+// Beat sends one heartbeat and waits. It reports whether conn is still open.
+func Beat(conn *quic.Conn, wait time.Duration) bool {
+	if conn.SendDatagram(make([]byte, 48)) != nil {
+		return false
+	}
+	select {
+	case <-conn.Context().Done():
+		return false
+	case <-time.After(wait):
+		return true
 	}
 }

@@ -12,7 +12,8 @@ import (
 // Serve answers HTTP/1.1 on each stream that the peer opens, until conn
 // closes. HTTP/3 would not do: there, only the side that dialled may ask.
 func Serve(conn *quic.Conn, handler http.Handler) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)        // or each would set up HTTP/2
 	_ = server.Serve(streamListener{conn}) // ends with conn, whose owner reports why
 }
 

@@ -27,7 +27,7 @@ import (
 // Links holds the connection of each node that has one.
 type Links struct {
 	engine    *engine.Engine
-	store     *store.Store
+	blobs     blobs
 	authority *identity.Authority
 	board     *telemetry.Board
 	log       *slog.Logger
@@ -40,14 +40,14 @@ type node struct {
 	name   proto.NodeName
 	conn   *quic.Conn
 	http   http.RoundTripper
-	orders *outbox.Outbox[state.Order]
+	orders *outbox.Outbox[order]
 	// gone is closed once the machine knows that the link has ended.
 	gone chan struct{}
 }
 
 // New returns a set of no links.
 func New(e *engine.Engine, s *store.Store, authority *identity.Authority, board *telemetry.Board, log *slog.Logger) *Links {
-	return &Links{engine: e, store: s, authority: authority, board: board, log: log, nodes: map[proto.NodeName]*node{}}
+	return &Links{engine: e, blobs: s.Blob, authority: authority, board: board, log: log, nodes: map[proto.NodeName]*node{}}
 }
 
 // Deliver is the engine's observer.
@@ -57,9 +57,10 @@ func (l *Links) Deliver(c engine.Commit) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	gangs := newPacker(l.blobs)
 	for _, o := range c.Orders {
 		if n := l.nodes[o.Node]; n != nil {
-			n.orders.Put(o)
+			n.orders.Put(gangs.prepare(o))
 		}
 	}
 	for name, record := range c.Nodes {
@@ -85,7 +86,7 @@ func (l *Links) Reach(name proto.NodeName) http.RoundTripper {
 // until it breaks. The node's requests go to the handler that api returns.
 func (l *Links) Serve(conn *quic.Conn, api func(proto.NodeName) http.Handler) {
 	name, key := identity.NodeOf(conn.ConnectionState().TLS)
-	n := &node{name: name, conn: conn, http: transport.RoundTripper(conn), orders: outbox.New[state.Order](), gone: make(chan struct{})}
+	n := &node{name: name, conn: conn, http: transport.RoundTripper(conn), orders: outbox.New[order](), gone: make(chan struct{})}
 	defer n.close("")
 	greeting := time.AfterFunc(30*time.Second, func() { n.close("no hello") })
 	control, err := conn.AcceptStream(conn.Context())
@@ -108,8 +109,9 @@ func (l *Links) Serve(conn *quic.Conn, api func(proto.NodeName) http.Handler) {
 	}
 	defer l.retire(n)
 	l.log.Info("node connected", "node", name, "from", conn.RemoteAddr(), "cpus", hello.Inventory.CPUs, "devices", len(hello.Inventory.Devices))
-	go transport.Serve(conn, api(name))
-	go l.renew(n, conn.ConnectionState().TLS.PeerCertificates[0])
+	handler := sync.OnceValue(func() http.Handler { return api(name) }) // most nodes of a large cluster seldom ask
+	go transport.Serve(conn, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }))
+	l.renew(n, conn.ConnectionState().TLS.PeerCertificates[0])
 	go func() { n.close(l.sendOrders(n, control).Error()) }()
 	l.log.Info("node disconnected", "node", name, "cause", l.readReports(n, codec.NewReader[link.Report](in)))
 }

@@ -94,8 +94,7 @@ func (c Disconnect) apply(m *Machine) (Result, error) {
 	if n == nil || !n.Connected {
 		return Result{}, nil
 	}
-	n = m.changeNode(n, func(n *Node) { n.Connected, n.lost = false, m.now })
-	switch {
+	switch n = m.loseLink(n); {
 	case n.Leaving:
 		m.giveUp(n, "Shut down", fmt.Sprintf("node %s shut down", n.Name))
 	case n.Down:
@@ -110,6 +109,10 @@ func (c Disconnect) apply(m *Machine) (Result, error) {
 		m.stale = append(m.stale, n.Jobs...)
 	}
 	return Result{}, nil
+}
+
+func (m *Machine) loseLink(n *Node) *Node {
+	return m.changeNode(n, func(n *Node) { n.Connected, n.lost = false, m.now })
 }
 
 // Report takes in a node's status of an attempt or a step.

@@ -62,7 +62,9 @@ func (c ChangeNodes) apply(m *Machine) (Result, error) {
 			m.clearNode(name, fmt.Sprintf("%s set node %s down: %s", c.By, name, c.Reason))
 		case proto.RevokeNode:
 			// Nothing that it says counts from here on, so its jobs cannot wait for its word.
-			_, _ = Disconnect{Name: name}.apply(m) // never fails
+			if n.Connected {
+				m.loseLink(m.Node(name))
+			}
 			m.clearNode(name, fmt.Sprintf("%s revoked node %s", c.By, name))
 		case proto.EvictNode:
 			m.evict(name, c)
@@ -122,7 +124,7 @@ func (c ChangeNodes) change(n *Node, now proto.Time) {
 	case proto.DownNode:
 		n.Down, n.HeldDown = true, true
 	case proto.RevokeNode:
-		n.Down, n.HeldDown, n.Revoked, n.Note = true, true, true, note
+		n.Down, n.HeldDown, n.Revoked, n.Leaving, n.Note = true, true, true, false, note
 		n.Note.Text = sentence("revoked", c.Reason)
 		return
 	case proto.ResumeNode:
@@ -138,6 +140,9 @@ func (n *Node) applyOverrides() {
 	set(&n.Weight, n.SetWeight)
 	set(&n.Features, n.SetFeatures)
 }
+
+// NodeCount returns how many nodes there are, login hosts and absent ones among them.
+func (v *View) NodeCount() int { return v.nodes.Len() }
 
 // storeNode is changeNode for a change that must survive a restart.
 func (m *Machine) storeNode(n *Node, change func(*Node)) *Node {
