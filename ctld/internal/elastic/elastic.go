@@ -144,7 +144,7 @@ func (m *Manager) Run(ctx context.Context) {
 			demand, counted = result.Demand, time.Now()
 		}
 		view := m.engine.View()
-		if members(view) != members(before) {
+		if view != before && members(view) != members(before) {
 			m.changed.Store(true) // the demand may still count a node that is in the view
 			continue
 		}

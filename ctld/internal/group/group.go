@@ -24,6 +24,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"gangway/ctld/internal/latest"
+	"gangway/ctld/internal/state"
 	"gangway/ctld/internal/store"
 	"gangway/proto/identity"
 )
@@ -32,8 +33,7 @@ const (
 	// A follower that hears nothing for electionTicks to twice as many calls an election.
 	tick          = 100 * time.Millisecond
 	electionTicks = 10
-	// lease is how long a leader goes on after a majority last confirmed it.
-	lease = 2 * time.Second
+	lease         = time.Duration(state.LeaderLease)
 	// maxMembers keeps commits quick, and leaves a group of five room to replace two.
 	maxMembers = 7
 )

@@ -50,10 +50,10 @@ type Fence struct {
 	Lease proto.Duration   `cbor:"2,keyasint"`
 }
 
-// formerLeader is how long a controller that has been replaced as the leader
-// of its group may go on serving nodes. It is a margin: the engine also has the
-// group confirm each renewal.
-const formerLeader = 2 * proto.Second
+// LeaderLease is how long the leader of a group goes on after a majority last
+// confirmed it, and so may serve nodes when it has been replaced. For a Fence
+// that is a margin: the group also confirms each renewal.
+const LeaderLease = 2 * proto.Second
 
 // fences has the times at which Fences fall. They are not stored, since the
 // next controller's clock may differ: it counts from its own start.
@@ -64,7 +64,7 @@ type fences struct {
 }
 
 func newFences(now proto.Time) fences {
-	return fences{since: now.Add(formerLeader), until: map[proto.JobID]proto.Time{}}
+	return fences{since: now.Add(LeaderLease), until: map[proto.JobID]proto.Time{}}
 }
 
 // shift follows a step of the clock.
