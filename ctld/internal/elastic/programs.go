@@ -3,15 +3,12 @@ package elastic
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"gangway/ctld/internal/state"
 	"gangway/proto"
+	"gangway/proto/program"
 )
 
 // programs scales a pool through the operator's own, which get the names of
@@ -80,38 +77,15 @@ func (p programs) record(machines []proto.NodeName) error {
 	return err
 }
 
-// run writes the program's output to a file, not a pipe, which whatever the
-// program leaves running could hold open or be killed by.
-func (p programs) run(ctx context.Context, program string, names []proto.NodeName) error {
-	output, err := os.CreateTemp("", "gangway-pool-")
-	if err != nil {
-		return err
-	}
-	defer output.Close()
-	_ = os.Remove(output.Name())
-	ctx, cancel := context.WithTimeout(ctx, p.timeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program)
+func (p programs) run(ctx context.Context, path string, names []proto.NodeName) error {
+	run := program.Program{Path: path, Env: append(program.Inherited(), "GANGWAY_POOL="+string(p.pool)), Timeout: proto.Duration(p.timeout), Lasting: true}
 	for _, name := range names {
-		cmd.Args = append(cmd.Args, string(name))
+		run.Args = append(run.Args, string(name))
 	}
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GANGWAY_") }), "GANGWAY_POOL="+string(p.pool))
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = "/", output, output, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s failed (%w); its last words: %q", program, err, tail(output))
+	if err := run.Run(ctx); err != nil {
+		return fmt.Errorf("%s %w", path, err)
 	}
 	return nil
-}
-
-func tail(f *os.File) string {
-	buffer := make([]byte, 300)
-	info, err := f.Stat()
-	if err != nil {
-		return ""
-	}
-	n, _ := f.ReadAt(buffer, max(0, info.Size()-int64(len(buffer))))
-	return strings.TrimSpace(string(buffer[:n]))
 }
 
 func without(names []proto.NodeName, lists ...[]proto.NodeName) []proto.NodeName {
