@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -126,12 +125,6 @@ func (e *Engine) cycle(batch []request, observers []func(Commit)) (more bool, er
 	commit := Commit{Batch: e.machine.Drain(), Scheduling: time.Since(began)}
 	if err := e.store.Commit(commit.Batch); err != nil {
 		return false, fmt.Errorf("writing the store: %w", err)
-	}
-	// A renewal stores nothing, yet must not come from a leader that has been replaced.
-	if slices.ContainsFunc(commit.Orders, func(o state.Order) bool { return o.Renewed != 0 }) {
-		if err := e.store.Confirm(); err != nil {
-			return false, err
-		}
 	}
 	commit.Writing = time.Since(began) - commit.Scheduling
 

@@ -80,7 +80,7 @@ func (m *Machine) repeatOrders(name proto.NodeName) {
 		m.order(j, j.Current().Shares.Index(name), m.assignment(j))
 		for _, s := range m.steps[id] {
 			if i := s.Shares.Index(name); i >= 0 {
-				m.orderStep(s, i)
+				m.orderStep(s, i, &link.StepAssignment{Step: s.Step})
 			}
 		}
 	}

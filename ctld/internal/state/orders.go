@@ -74,3 +74,25 @@ func (m *Machine) assignment(j *Job) *link.Assignment {
 	}
 	return assignment
 }
+
+func (m *Machine) orderStepAll(s *Step) {
+	assignment := &link.StepAssignment{Step: s.Step}
+	for i := range s.Phases {
+		m.orderStep(s, i, assignment)
+	}
+}
+
+// orderStep is order for a step. The assignment is nil if the node has had it on this link.
+func (m *Machine) orderStep(s *Step, i int, assignment *link.StepAssignment) {
+	if s.Phases[i] >= link.Ended {
+		return
+	}
+	o := Order{Node: s.Shares[i].Node, Order: link.Order{
+		Ref: s.StepRef, Want: s.Want, Master: s.Master, Notice: s.Detail,
+		Remaining: remaining(s.Spec.TimeLimit, m.now.Sub(s.Started)),
+	}}
+	if assignment != nil && s.Phases[i] == link.Unheard && s.Want < link.Stopping {
+		o.Step, o.Program = assignment, s.Program
+	}
+	m.send(o)
+}

@@ -117,26 +117,6 @@ func (m *Machine) placeStep(j *Job, s *Step) bool {
 	return true
 }
 
-func (m *Machine) orderStepAll(s *Step) {
-	for i := range s.Phases {
-		m.orderStep(s, i)
-	}
-}
-
-func (m *Machine) orderStep(s *Step, i int) {
-	if s.Phases[i] >= link.Ended {
-		return
-	}
-	o := Order{Node: s.Shares[i].Node, Order: link.Order{
-		Ref: s.StepRef, Want: s.Want, Master: s.Master, Notice: s.Detail,
-		Remaining: remaining(s.Spec.TimeLimit, m.now.Sub(s.Started)),
-	}}
-	if s.Phases[i] == link.Unheard && s.Want < link.Stopping {
-		o.Step, o.Program = &link.StepAssignment{Step: s.Step}, s.Program
-	}
-	m.send(o)
-}
-
 func (m *Machine) step(j *Job, id proto.StepID) *Step {
 	steps := m.steps[j.ID]
 	if i, ok := slices.BinarySearchFunc(steps, id, func(s *Step, id proto.StepID) int { return cmp.Compare(s.Step.Step, id) }); ok {
@@ -185,7 +165,9 @@ func (m *Machine) advanceStep(j *Job, s *Step, i int, status link.Status) {
 		s.Want = link.Running
 		m.orderStepAll(s)
 	case leased && s.Want == link.Prepared: // the others can now prove that they reach it
-		m.orderStepAll(s)
+		for k := 1; k < len(s.Shares); k++ {
+			m.orderStep(s, k, nil)
+		}
 	}
 }
 

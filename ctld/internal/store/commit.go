@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -24,7 +25,11 @@ func (s *Store) Commit(b *state.Batch) error {
 	}
 	changes = append(append(changes, feed...), jobChanges(b)...)
 	changes = append(changes, s.auditChanges(b.Audit)...)
-	return s.write(append(changes, clusterChanges(b)...))
+	// A renewal stores nothing, yet must not come from a leader that has been replaced.
+	if changes = append(changes, clusterChanges(b)...); len(changes) == 0 && slices.ContainsFunc(b.Orders, func(o state.Order) bool { return o.Renewed != 0 }) {
+		return s.Confirm()
+	}
+	return s.write(changes)
 }
 
 func jobChanges(b *state.Batch) (changes []change) {
