@@ -141,7 +141,7 @@ func revise(known []string, from string, said link.Standing) []string {
 	return said.Controllers
 }
 
-func (u *Uplink) beatInterval() time.Duration { return max(time.Second, time.Duration(u.pace.Load())) }
+func (u *Uplink) beatInterval() time.Duration { return time.Duration(u.pace.Load()) }
 
 func (u *Uplink) heartbeat(conn *quic.Conn) {
 	for transport.Beat(conn, u.beatInterval()) {

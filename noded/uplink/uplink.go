@@ -49,7 +49,7 @@ type Uplink struct {
 	greeted, welcomed atomic.Pointer[quic.Conn]
 	// searched is set while the last search for a controller has failed.
 	searched atomic.Bool
-	// pace is that of the latest welcome.
+	// pace is the time between heartbeats.
 	pace atomic.Int64
 }
 
@@ -107,6 +107,7 @@ func (u *Uplink) link(ctx context.Context) (linked bool, err error) {
 	}
 	defer transport.HangUp(conn)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, func() { transport.HangUp(conn) }) })()
+	u.pace.Store(int64(link.UsualPace))
 	go u.heartbeat(conn)
 	go u.watchLeader(conn)
 	stream, err := conn.OpenStreamSync(ctx)
@@ -131,7 +132,6 @@ func (u *Uplink) link(ctx context.Context) (linked bool, err error) {
 	}
 
 	u.Log.Info("connected to the controller", "address", conn.RemoteAddr(), "advertising", hello.Inventory.Addr)
-	u.pace.Store(int64(welcome.Pace))
 	u.welcomed.Store(conn)
 	defer u.welcomed.Store(nil)
 	go transport.Serve(conn, u.Handler)
@@ -175,6 +175,8 @@ func (u *Uplink) obey(orders codec.Reader[link.Order]) error {
 		switch err = cmp.Or(err, order.Unpack()); {
 		case err != nil:
 			return err
+		case order.Pace > 0:
+			u.pace.Store(int64(order.Pace))
 		case order.Certificate == nil:
 			u.Node.Obey(order)
 		default:

@@ -56,8 +56,6 @@ type Hello struct {
 // Welcome answers a Hello.
 type Welcome struct {
 	Refusal *proto.Error `cbor:"1,keyasint,omitempty"`
-	// Pace is the time between the node's heartbeats, which is longer in a large cluster.
-	Pace proto.Duration `cbor:"2,keyasint,omitempty"`
 }
 
 // Phase is how far an attempt or a step has come on one node. It only rises.
@@ -106,12 +104,18 @@ type Order struct {
 	Target      proto.SignalTarget `cbor:"10,keyasint,omitempty"`
 	Certificate identity.Chain     `cbor:"11,keyasint,omitempty"`
 
+	// Pace, in an order with nothing else, is the time between heartbeats on this link.
+	Pace proto.Duration `cbor:"17,keyasint,omitempty"`
+
 	// Stale says that the attempt was given up, so another may take its place.
 	Stale bool `cbor:"30,keyasint,omitempty"`
 	// Renewed repeats a Report's Renew, in an order with nothing else. It renews
 	// the lease of every attempt that no order before it has called Stale.
 	Renewed Uptime `cbor:"31,keyasint,omitempty"`
 }
+
+// UsualPace holds until an order gives another.
+const UsualPace = proto.Second
 
 // Uptime is a time on a node, counted from its boot.
 type Uptime proto.Duration

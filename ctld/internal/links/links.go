@@ -4,7 +4,6 @@ package links
 
 import (
 	"bufio"
-	"cmp"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -34,6 +33,7 @@ type Links struct {
 
 	mu    sync.Mutex
 	nodes map[proto.NodeName]*node
+	pace  proto.Duration
 }
 
 type node struct {
@@ -47,7 +47,7 @@ type node struct {
 
 // New returns a set of no links.
 func New(e *engine.Engine, s *store.Store, authority *identity.Authority, board *telemetry.Board, log *slog.Logger) *Links {
-	return &Links{engine: e, blobs: s.Blob, authority: authority, board: board, log: log, nodes: map[proto.NodeName]*node{}}
+	return &Links{engine: e, blobs: s.Blob, authority: authority, board: board, log: log, nodes: map[proto.NodeName]*node{}, pace: link.UsualPace}
 }
 
 // Deliver is the engine's observer.
@@ -57,6 +57,7 @@ func (l *Links) Deliver(c engine.Commit) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.adjustPace(c.View.NodeCount())
 	gangs := newPacker(l.blobs)
 	for _, o := range c.Orders {
 		if n := l.nodes[o.Node]; n != nil {
@@ -141,9 +142,13 @@ func (l *Links) admit(n *node, key identity.Fingerprint, hello link.Hello) error
 func (l *Links) register(n *node) *node {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	old := l.nodes[n.name]
-	l.nodes[n.name] = cmp.Or(old, n)
-	return old
+	if old := l.nodes[n.name]; old != nil {
+		return old
+	}
+	if l.nodes[n.name] = n; l.pace != link.UsualPace {
+		n.orders.Put(paceOrder(l.pace))
+	}
+	return nil
 }
 
 // retire tells the machine before it makes room, so that no order meant for

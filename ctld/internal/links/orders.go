@@ -56,7 +56,7 @@ func (p *packer) prepare(o state.Order) order {
 
 // sendOrders welcomes the node and then writes its orders, until that fails.
 func (l *Links) sendOrders(n *node, w io.Writer) error {
-	if err := codec.Write(w, link.Welcome{Pace: pace(l.engine.View().NodeCount())}); err != nil {
+	if err := codec.Write(w, link.Welcome{}); err != nil {
 		return err
 	}
 	return n.orders.DeliverAll(n.conn.Context(), func(waiting []order) error {
@@ -77,12 +77,6 @@ func (l *Links) sendOrders(n *node, w io.Writer) error {
 		}
 		return link.Write(w, ready...)
 	})
-}
-
-// pace keeps a large cluster's heartbeats to about 1,000 a second, as far as it
-// can while QUIC's own keep-alives are not due.
-func pace(nodes int) proto.Duration {
-	return min(max(proto.Second, proto.Duration(nodes)*proto.Second/1000), 5*proto.Second/2)
 }
 
 // failLaunch fails the job, since the node is not at fault, and another would fare no better.
