@@ -35,8 +35,8 @@ func (g *Group) Handler() http.Handler {
 	mux.Handle("POST "+statusRoute, answer(func(context.Context, struct{}) (status, error) { return g.status(), nil }))
 	mux.Handle("POST "+joinRoute, answer(g.admit))
 	mux.Handle("POST "+reloadRoute, answer(func(context.Context, struct{}) ([]string, error) { return g.Reload() }))
-	mux.Handle("POST "+messagesRoute, g.receiver((*replica).receiveMessages))
-	mux.Handle("POST "+snapshotRoute, g.receiver((*replica).receiveSnapshot))
+	mux.Handle("POST "+messagesRoute, rest.Handler(g.serveMessages))
+	mux.Handle("POST "+snapshotRoute, rest.Handler(g.serveSnapshot))
 	return mux
 }
 
@@ -63,6 +63,15 @@ func call[Out, In any](ctx context.Context, g *Group, address, route string, in 
 }
 
 func (g *Group) post(ctx context.Context, address, route string, body io.Reader) ([]byte, error) {
+	answer, err := g.request(ctx, address, route, body)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+func (g *Group) request(ctx context.Context, address, route string, body io.Reader) (io.ReadCloser, error) {
 	to, err := g.Reach(ctx, address)
 	if err != nil {
 		return nil, err
@@ -73,15 +82,11 @@ func (g *Group) post(ctx context.Context, address, route string, body io.Reader)
 	}
 	request.Header.Set("Content-Type", codec.MediaType)
 	request.Header.Set("Accept", codec.MediaType)
-	response, err := to.RoundTrip(request)
+	response, err := to.RoundTrip(request) //nolint:bodyclose // the caller does, or ErrorOf
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	if err := rest.ErrorOf(response); err != nil {
-		return nil, err
-	}
-	return io.ReadAll(response.Body)
+	return response.Body, rest.ErrorOf(response)
 }
 
 // links are this controller's connections to others, made as they are needed.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -14,10 +15,9 @@ import (
 
 	"gangway/proto"
 	"gangway/proto/codec"
-	"gangway/proto/rest"
 )
 
-// envelope is the first frame of a request that carries Raft's messages.
+// envelope is a frame with some of Raft's messages.
 type envelope struct {
 	Group uint64 `cbor:"1,keyasint"`
 	From  uint64 `cbor:"2,keyasint"`
@@ -89,82 +89,151 @@ func (r *replica) dismissCouriers() {
 	}
 }
 
+// carry keeps a request open to the member whenever it has messages for it.
 func (r *replica) carry(c *courier) {
 	for lost, reached := false, time.Now(); ; {
-		var batch []*raftpb.Message
-		select {
-		case <-c.ctx.Done():
+		first, err := r.collect(c.ctx, c)
+		if err != nil {
 			return
-		case m := <-c.queue:
-			batch = append(batch, m)
 		}
-		for len(c.queue) > 0 {
-			batch = append(batch, <-c.queue)
-		}
-		err := r.deliver(c, batch)
-		switch {
-		case c.ctx.Err() != nil:
-		case proto.CodeOf(err) == proto.Forbidden:
-			r.stop(r.removed())
-		case err != nil:
-			// A newcomer refuses the first messages, until it has stored its seat.
-			if r.do(func() { r.node.ReportUnreachable(c.to) }); !lost && time.Since(reached) > time.Second {
-				lost = true
-				r.Log.Warn("cannot reach a controller", "address", c.address, "cause", err)
-			}
-		default:
+		accepted := false
+		err = r.stream(c, first, func() {
 			if lost {
 				r.Log.Info("reached a controller", "address", c.address)
 			}
-			lost, reached = false, time.Now()
+			lost, accepted = false, true
+		})
+		if accepted {
+			reached = time.Now()
+		}
+		if c.ctx.Err() != nil {
+			return
+		} else if proto.CodeOf(err) == proto.Forbidden {
+			r.stop(r.removed())
+			return
+		}
+		// A newcomer refuses the first messages, until it has stored its seat.
+		if r.do(func() { r.node.ReportUnreachable(c.to) }); !lost && time.Since(reached) > time.Second {
+			lost = true
+			r.Log.Warn("cannot reach a controller", "address", c.address, "cause", err)
 		}
 	}
 }
 
-func (r *replica) deliver(c *courier, batch []*raftpb.Message) error {
-	ctx, cancel := context.WithTimeout(c.ctx, 30*time.Second) // a connection that has died fails much sooner
-	defer cancel()
-	body, err := r.seal(batch...)
-	if err == nil {
-		_, err = r.post(ctx, c.address, messagesRoute, body)
+// collect waits for a message, and seals it with all others that wait.
+func (r *replica) collect(ctx context.Context, c *courier) (*bytes.Buffer, error) {
+	var batch []*raftpb.Message
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case m := <-c.queue:
+		batch = append(batch, m)
 	}
+	for len(c.queue) > 0 {
+		batch = append(batch, <-c.queue)
+	}
+	return r.seal(batch...)
+}
+
+// stream sends envelopes as the body of one request, so that none waits for an
+// answer to the one before. The member answers the first, and ends its answer
+// if it cannot take a later one: the next request then learns why.
+func (r *replica) stream(c *courier, first *bytes.Buffer, onAccept func()) error {
+	ctx, cancel := context.WithCancel(c.ctx)
+	defer cancel()
+	answered := make(chan struct{})
+	answer, err := r.request(ctx, c.address, messagesRoute, &chain{first, func() (*bytes.Buffer, error) {
+		select {
+		case <-answered:
+			return r.collect(ctx, c)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(lease): // net/http reports no failure while it waits for this body
+			return nil, errors.New("it does not answer")
+		}
+	}})
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	close(answered)
+	onAccept()
+	_, err = io.Copy(io.Discard, answer)
 	return err
 }
 
-// receiver opens an envelope, and passes its messages and the rest of the body to take.
-func (g *Group) receiver(take func(*replica, []*raftpb.Message, io.Reader) error) rest.Handler {
-	return func(_ http.ResponseWriter, request *http.Request) error {
-		body := bufio.NewReader(request.Body)
-		e, err := codec.NewReader[envelope](body).WithLimit(maxEnvelope).Next()
-		if err != nil {
-			return err
-		}
-		messages := make([]*raftpb.Message, len(e.Messages))
-		for i, data := range e.Messages {
-			messages[i] = new(raftpb.Message)
-			if err := protobuf.Unmarshal(data, messages[i]); err != nil {
-				return err
-			}
-		}
-		// Only a leader sends these, so members that were left behind without a majority stop nobody.
-		if g.Alone() && slices.ContainsFunc(messages, isHeartbeat) {
-			offer(g.rival, e.Address)
-		}
-		r := g.replica.Load()
-		switch {
-		case r == nil || e.Group != r.seat.Group:
-			return proto.Errorf(proto.NotFound, "the controller there is not in this group")
-		case slices.Contains(r.roster().Removed, e.From):
-			return proto.Errorf(proto.Forbidden, "the sender was removed from the group")
-		case e.To != r.id:
-			return proto.Errorf(proto.NotFound, "the controller there has been replaced")
-		}
-		r.do(func() { r.heard[e.From] = contact{e.Address, time.Now()} })
-		return take(r, messages, body)
-	}
+// chain reads one buffer after another.
+type chain struct {
+	current *bytes.Buffer
+	next    func() (*bytes.Buffer, error)
 }
 
-func (r *replica) receiveMessages(messages []*raftpb.Message, _ io.Reader) error {
+func (c *chain) Read(p []byte) (n int, err error) {
+	if c.current.Len() == 0 {
+		if c.current, err = c.next(); err != nil {
+			c.current = new(bytes.Buffer)
+			return 0, err
+		}
+	}
+	return c.current.Read(p)
+}
+
+// serveMessages is the other end of stream.
+func (g *Group) serveMessages(w http.ResponseWriter, request *http.Request) error {
+	response, body := http.NewResponseController(w), bufio.NewReader(request.Body)
+	if err := response.EnableFullDuplex(); err != nil {
+		return err
+	}
+	r, messages, err := g.unseal(body)
+	if err != nil {
+		return err
+	}
+	for err = response.Flush(); err == nil; r, messages, err = g.unseal(body) {
+		r.receiveMessages(messages)
+	}
+	return nil
+}
+
+func (g *Group) serveSnapshot(_ http.ResponseWriter, request *http.Request) error {
+	body := bufio.NewReader(request.Body)
+	r, messages, err := g.unseal(body)
+	if err != nil {
+		return err
+	}
+	return r.receiveSnapshot(messages, body)
+}
+
+// unseal reads an envelope, and returns its messages with the replica that they are for.
+func (g *Group) unseal(body *bufio.Reader) (*replica, []*raftpb.Message, error) {
+	e, err := codec.NewReader[envelope](body).WithLimit(maxEnvelope).Next()
+	if err != nil {
+		return nil, nil, err
+	}
+	messages := make([]*raftpb.Message, len(e.Messages))
+	for i, data := range e.Messages {
+		messages[i] = new(raftpb.Message)
+		if err := protobuf.Unmarshal(data, messages[i]); err != nil {
+			return nil, nil, err
+		}
+	}
+	// Only a leader sends these, so members that were left behind without a majority stop nobody.
+	if g.Alone() && slices.ContainsFunc(messages, isHeartbeat) {
+		offer(g.rival, e.Address)
+	}
+	r := g.replica.Load()
+	switch {
+	case r == nil || e.Group != r.seat.Group:
+		return nil, nil, proto.Errorf(proto.NotFound, "the controller there is not in this group")
+	case slices.Contains(r.roster().Removed, e.From):
+		return nil, nil, proto.Errorf(proto.Forbidden, "the sender was removed from the group")
+	case e.To != r.id:
+		return nil, nil, proto.Errorf(proto.NotFound, "the controller there has been replaced")
+	}
+	r.do(func() { r.heard[e.From] = contact{e.Address, time.Now()} })
+	return r, messages, nil
+}
+
+func (r *replica) receiveMessages(messages []*raftpb.Message) {
 	for _, m := range messages {
 		r.do(func() {
 			if !r.needless(m) {
@@ -172,7 +241,6 @@ func (r *replica) receiveMessages(messages []*raftpb.Message, _ io.Reader) error
 			}
 		})
 	}
-	return nil
 }
 
 // maxUnanswered is the heartbeats of some seconds.

@@ -75,7 +75,7 @@ func TestStalledMemberStaysSmallAndKnowsTheLeader(t *testing.T) {
 	t.Parallel()
 	r := stalled(t)
 	beat := func(from, term uint64) {
-		must(0, r.receiveMessages([]*raftpb.Message{{Type: raftpb.MsgHeartbeat.Enum(), From: &from, To: &r.id, Term: &term}}, nil))
+		r.receiveMessages([]*raftpb.Message{{Type: raftpb.MsgHeartbeat.Enum(), From: &from, To: &r.id, Term: &term}})
 	}
 	for range 20 * maxUnanswered {
 		beat(1, 2)

@@ -32,7 +32,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
+func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -45,7 +45,7 @@ var keys = must(identity.NewKeys(time.Now()))
 
 // host is a controller whose only part is a group, on a real store and a real socket.
 type host struct {
-	t       *testing.T
+	t       testing.TB
 	dir     string
 	address string
 	peers   []string
@@ -85,7 +85,7 @@ func (c cable) ReadFrom(p []byte) (n int, from net.Addr, err error) {
 var hosts atomic.Int32
 
 // newHost gives each an address of its own, so that its port is still free after a restart.
-func newHost(t *testing.T) *host {
+func newHost(t testing.TB) *host {
 	transport.Quiet()
 	socket := must(net.ListenPacket("udp", fmt.Sprintf("127.0.9.%d:0", 1+hosts.Add(1)%250)))
 	defer socket.Close()
@@ -180,7 +180,7 @@ func holds(s *store.Store, name string) int { return bytes.Count(records(s), []b
 
 // leaderOf waits until one of the hosts leads, and returns it. A busy machine
 // can cause an election at any time, so it must also have succeeded in do.
-func leaderOf(t *testing.T, all []*host, do func(*host) error) (leader *host) {
+func leaderOf(t testing.TB, all []*host, do func(*host) error) (leader *host) {
 	t.Helper()
 	eventually(t, "a leader has done its part", func() bool {
 		for _, leader = range all {
@@ -193,13 +193,13 @@ func leaderOf(t *testing.T, all []*host, do func(*host) error) (leader *host) {
 	return leader
 }
 
-func write(t *testing.T, all []*host, b *state.Batch) (leader *host) {
+func write(t testing.TB, all []*host, b *state.Batch) (leader *host) {
 	t.Helper()
 	return leaderOf(t, all, func(h *host) error { return h.commit(b) })
 }
 
 // settle waits until the hosts are all the members, all vote, and have the same records.
-func settle(t *testing.T, all []*host) (leader *host) {
+func settle(t testing.TB, all []*host) (leader *host) {
 	t.Helper()
 	return leaderOf(t, all, func(leader *host) error {
 		members := leader.Controllers(t.Context())
@@ -230,10 +230,10 @@ func without(all []*host, gone *host) (rest []*host) {
 	return rest
 }
 
-func trio(t *testing.T) []*host { return groupOf(t, 3) }
+func trio(t testing.TB) []*host { return groupOf(t, 3) }
 
 // groupOf starts that many hosts with the same peers.
-func groupOf(t *testing.T, count int) (all []*host) {
+func groupOf(t testing.TB, count int) (all []*host) {
 	var peers []string
 	for i := range count {
 		all = append(all, newHost(t))
