@@ -5,6 +5,7 @@ package outbox
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Outbox holds messages for one receiver, without bound. Make one with New.
@@ -12,6 +13,8 @@ type Outbox[T any] struct {
 	mu      sync.Mutex
 	waiting []T
 	filled  chan struct{}
+	// due is set while a message waits for company.
+	due *time.Timer
 }
 
 // New returns an empty outbox.
@@ -22,6 +25,20 @@ func (o *Outbox[T]) Put(messages ...T) {
 	o.mu.Lock()
 	o.waiting = append(o.waiting, messages...)
 	o.mu.Unlock()
+	o.wake()
+}
+
+// PutLater adds a message that may wait that long for another to go with. To
+// wake the receiver costs far more than a message does.
+func (o *Outbox[T]) PutLater(patience time.Duration, message T) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.waiting = append(o.waiting, message); o.due == nil {
+		o.due = time.AfterFunc(patience, o.wake)
+	}
+}
+
+func (o *Outbox[T]) wake() {
 	select {
 	case o.filled <- struct{}{}:
 	default:
@@ -33,7 +50,10 @@ func (o *Outbox[T]) Take() []T {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	messages := o.waiting
-	o.waiting = nil
+	if o.waiting = nil; o.due != nil {
+		o.due.Stop()
+		o.due = nil
+	}
 	return messages
 }
 

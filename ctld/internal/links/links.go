@@ -61,7 +61,7 @@ func (l *Links) Deliver(c engine.Commit) {
 	gangs := newPacker(l.blobs)
 	for _, o := range c.Orders {
 		if n := l.nodes[o.Node]; n != nil {
-			n.orders.Put(gangs.prepare(o))
+			n.send(gangs.prepare(o))
 		}
 	}
 	for name, record := range c.Nodes {

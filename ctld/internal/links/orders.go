@@ -3,6 +3,7 @@ package links
 import (
 	"io"
 	"sync"
+	"time"
 
 	"gangway/ctld/internal/state"
 	"gangway/proto"
@@ -52,6 +53,15 @@ func (p *packer) prepare(o state.Order) order {
 		})
 	}
 	return order{o, p.shared[key]}
+}
+
+// send lets an order that only frees a spool wait for one that matters.
+func (n *node) send(o order) {
+	if o.Want == link.Forgotten {
+		n.orders.PutLater(50*time.Millisecond, o)
+	} else {
+		n.orders.Put(o)
+	}
 }
 
 // sendOrders welcomes the node and then writes its orders, until that fails.
