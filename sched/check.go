@@ -20,7 +20,7 @@ const maxNice = math.MaxInt32 - 2
 // it could run if every known node were empty and sound, and every pool at its
 // largest. It returns the least that the job needs.
 func (s *Scheduler) Check(now proto.Time, j Job) (proto.Totals, error) {
-	c := newClass(keyOf(j), j)
+	c := &class{classKey: s.queue.keyOf(j)}
 	switch {
 	case c.timeLimit < 0 || c.timeMin < 0:
 		return proto.Totals{}, invalid("the time limit is negative; give a length of time such as 2h")
@@ -36,12 +36,12 @@ func (s *Scheduler) Check(now proto.Time, j Job) (proto.Totals, error) {
 			return proto.Totals{}, err
 		}
 	}
-	if _, err := s.bind(c); err != nil {
+	if err := s.bind(c.charter).err; err != nil {
 		return proto.Totals{}, err
 	}
 	var first error
 	for _, r := range s.routesOf(c) {
-		_, err := s.refusal(c, r)
+		err := s.refusal(c, r).err
 		if err == nil && r.window != nil {
 			err = r.window.checkTime(now, c.shortest(r))
 		}
@@ -49,7 +49,7 @@ func (s *Scheduler) Check(now proto.Time, j Job) (proto.Totals, error) {
 			err = unsatisfiable("partition %s takes no new jobs while its state is %s; choose another with --partition", r.partitionName, r.partition.State)
 		}
 		if err == nil {
-			return r.least, cmp.Or(s.checkExcluded(c.resources.Exclude), s.checkRoom(j))
+			return r.least, cmp.Or(s.checkExcluded(c.resources.Exclude), s.checkRoom(j, c.charter))
 		}
 		first = cmp.Or(first, err)
 	}

@@ -24,22 +24,20 @@ func (s *Scheduler) Demand(now proto.Time) map[proto.PoolName]int {
 	if d.exhausted() {
 		return nil
 	}
-	gains := s.gains
 	d.pass = s.begin(now, math.MaxInt)
-	d.admitAwaiting()
-	turns := d.lineUp()
-	d.markWindows()
-	d.honour()
-	l := newLine(turns, byStanding)
-	for t := l.next(); t != nil && !d.exhausted(); t = l.next() {
+	defer d.forget()
+	d.growing = true
+	l := d.front(slices.Clip(s.queue.fresh))
+	if l.draw != nil {
+		l.draw.wants, l.draw.halted = d.wants, func() bool { return len(d.hearings) >= 2*demandStarts }
+	}
+	for t := d.next(l); t != nil && !d.exhausted(); t = d.next(l) {
 		if d.serve(t) {
 			if next := t.next(); next != nil {
-				l.add(new(d.turnOf(next)))
+				l.turns.push(d.turnIn(t.hearing, next))
 			}
 		}
 	}
-	d.rollback(0)
-	s.gains = gains
 	return d.added
 }
 
@@ -59,26 +57,21 @@ func (d *demand) exhausted() bool {
 	return d.starts >= demandStarts || !slices.ContainsFunc(d.unused, func(nodes []*node) bool { return len(nodes) > 0 })
 }
 
-// admitAwaiting opens the routes that wait for a pool.
-func (d *demand) admitAwaiting() {
-	for _, c := range d.queue.byIndex {
-		if c == nil || c.head == nil {
-			continue
-		}
-		if d.resolve(c); c.awaiting == nil {
-			continue
-		}
-		routes, stuck := c.routes, c.stuck
-		if routes == nil {
-			d.shares.Join(c.association())
-		}
-		c.routes, c.stuck = slices.Concat(routes, c.awaiting), nil
-		d.onUndo(func() {
-			if c.routes, c.stuck = routes, stuck; routes == nil {
-				d.shares.Leave(c.association())
-			}
-		})
+// admitAwaiting opens those of c's routes that wait for a pool, until the pass is rolled back.
+func (p *pass) admitAwaiting(c *class) {
+	if was := c.access; was.awaiting != nil {
+		c.access = &access{version: was.version, ways: was.ways, routes: slices.Concat(was.routes, was.awaiting), home: was.home}
+		p.onUndo(func() { c.access = was })
 	}
+}
+
+// wants reports whether a seat, or any below it, might get room.
+func (d *demand) wants(b *bay, at int) bool {
+	until := d.endOf(b, at)
+	return slices.ContainsFunc(b.ways, func(r *route) bool {
+		futile, ok := d.futile[r]
+		return (r.away == "" || r.grows) && (!ok || until < futile)
+	})
 }
 
 // serve finds room for each copy of a job. One that no pool can help reserves
@@ -203,6 +196,6 @@ func (d *demand) add(n *node) {
 	} else {
 		d.unused[i] = slices.DeleteFunc(slices.Clone(nodes), func(m *node) bool { return m == n })
 	}
-	d.freed++
+	d.releases++
 	d.onUndo(func() { d.unlist(n) })
 }

@@ -23,25 +23,23 @@ type subject struct {
 // rehearse runs a pass as far as e, lets look see the scheduler as e finds it,
 // and leaves no trace.
 func (s *Scheduler) rehearse(now proto.Time, e *entry, look func(*pass)) {
-	gains := s.gains
 	p := s.begin(now, math.MaxInt)
+	defer p.forget()
 	p.subject = &subject{entry: e}
-	p.walk()
+	p.walkFront(append(slices.Clip(s.queue.fresh), e.class))
 	look(p)
-	p.rollback(0)
-	s.gains = gains
 }
 
 // suppose queues j, in place of the job with its ID, for as long as try runs.
 func (s *Scheduler) suppose(j Job, try func(*entry)) {
-	gains, old := s.gains, s.queue.entries[j.ID]
-	e := s.entryFor(j)
+	gains, old := s.gains, s.queue.entries.get(j.ID)
+	e := s.queue.entryFor(j)
 	e.count = max(j.Count, 1)
-	defer func(was backlog) { *e.class.backlog = was }(*e.class.backlog)
+	defer func(b *backlog, was backlog) { *b = was }(e.class.backlog, *e.class.backlog)
 	if old != nil {
 		s.queue.extract(old)
 		defer s.queue.insert(old)
-		s.gains += uint64(len(old.promises))
+		s.gains += uint64(old.promised)
 	}
 	s.queue.insert(e)
 	try(e)
@@ -55,7 +53,7 @@ func (s *Scheduler) suppose(j Job, try func(*entry)) {
 // Explain says all that is known of why a job waits. It reports false for a
 // job that is not queued.
 func (s *Scheduler) Explain(now proto.Time, id proto.JobID) (proto.Explanation, bool) {
-	e := s.queue.entries[id]
+	e := s.queue.entries.get(id)
 	if e == nil {
 		return proto.Explanation{}, false
 	}
@@ -113,17 +111,17 @@ func (p *pass) account(e *entry) (why proto.Explanation, found *slot) {
 		ahead := p.hunts.ripenings[e]
 		w, why.PreemptsAt, found = ripe.read(), ahead.at, ahead.claim
 		blockers = p.inTheWay(found)
-	case victims != nil && p.queue.entries[e.id] != e:
+	case victims != nil && p.queue.entries.get(e.id) != e:
 		w, why.PreemptsAt, blockers = p.explain(c, found.route, found).Wait, p.now, p.inTheWay(found)
 		w.Detail = fmt.Sprintf("%s; it would preempt %s, for the room on %s", found.route.needs, nameJobs(victims), nameNodes(nodesIn(found.parts)))
 	case found != nil:
 		w, blockers = p.explain(c, found.route, found).read(), p.inTheWay(found)
-		if why.Promised = w.Start != 0 && p.queue.entries[e.id] == e; w.Start != 0 && !why.Promised && !found.isClaim() {
+		if why.Promised = w.Start != 0 && p.queue.entries.get(e.id) == e; w.Start != 0 && !why.Promised && !found.isClaim() {
 			w.Detail = p.explain(c, found.route, nil).Detail
 		}
 		why.Firm = why.Promised && (found.isClaim() || p.isFirm(e, 0))
 	case x.meter != nil:
-		w, blockers = x.wait(p.rules.LimitPeriod), x.blockers()
+		w, blockers = *x.wait(p.rules.LimitPeriod), x.blockers()
 		why.Limit = &proto.LimitReached{Holder: x.String(), Key: string(x.key), Limit: x.limit, Used: x.used, Asked: x.asked}
 		if x.key == gpuHoursLimit {
 			w.Start = p.ledger.end
@@ -206,9 +204,9 @@ func (p *pass) priorityOf(e *entry) proto.Priority {
 		priority.Precedence = fmt.Sprintf("it has waited over %s", p.rules.PromiseAfter)
 	case t.entitled:
 		priority.Precedence = "it fits within its account's guaranteed GPUs"
-	case slices.ContainsFunc(p.config.Partitions, func(other proto.Partition) bool { return p.rules.partitions[other.Name].Tier < t.tier }):
+	case slices.ContainsFunc(p.config.Partitions, func(other proto.Partition) bool { return p.rules.tierOf(other.Name) < t.clout.tier }):
 		priority.Precedence = "its partition's tier puts it before the jobs of lower tiers"
-	case t.height > 0:
+	case t.clout.height > 0:
 		priority.Precedence = "its QOS preempts others"
 	}
 	return priority

@@ -27,7 +27,7 @@ func (sh *shape) evenLoad(nodes int) load {
 // node, and then as few of the others as it must, which come best first. The
 // offers come back in name order, each cut down to what its node is to take.
 func (sh *shape) gang(pinned []*node, others iter.Seq[*node], bid bidder) []offer {
-	ideal := sh.minNodes
+	ideal := max(sh.minNodes, sh.fewest)
 	if sh.wide {
 		ideal = sh.maxNodes
 	}

@@ -49,8 +49,11 @@ type meter struct {
 	// of the running ones, as the pass chargedIn found them.
 	spent, charged int64
 	chargedIn      uint64
-	// pledges are the slots that the pass under way holds.
+	// pledges are the slots that are held.
 	pledges []*slot
+	// bay has the classes that its limits hold back, and said the reasons that they share.
+	bay  bay
+	said map[excess]*Wait
 }
 
 // use is what counts against the limits on running at once.
@@ -79,6 +82,10 @@ func (g microGPUs) float() float64 { return float64(g) / float64(oneGPU) }
 func (u use) plus(v use) use { return use{u.gpus + v.gpus, u.cpus + v.cpus, u.jobs + v.jobs} }
 
 func (u use) minus(v use) use { return use{u.gpus - v.gpus, u.cpus - v.cpus, u.jobs - v.jobs} }
+
+func (u use) min(v use) use {
+	return use{min(u.gpus, v.gpus), min(u.cpus, v.cpus), min(u.jobs, v.jobs)}
+}
 
 // gpuSeconds stops far short of overflowing, for a job without a time limit too.
 func gpuSeconds(gpus microGPUs, d proto.Duration) int64 {
@@ -186,15 +193,19 @@ func (p *pass) committed(m *meter) int64 {
 // excess returns the first limit that keeps a job from running from then, for that long.
 func (p *pass) excess(t *terms, asked use, from proto.Time, limit proto.Duration) excess {
 	for _, m := range t.meters {
-		x := m.exceededDuring(p.now, from, after(from, limit), asked)
-		if x.meter == nil && m.limits.GPUHours != nil {
-			x = m.overspent(p.committed(m), gpuSeconds(asked.gpus, limit))
-		}
-		if x.meter != nil {
+		if x := p.excessOn(m, asked, from, limit); x.meter != nil {
 			return x
 		}
 	}
 	return excess{}
+}
+
+func (p *pass) excessOn(m *meter, asked use, from proto.Time, limit proto.Duration) excess {
+	x := m.exceededDuring(p.now, from, after(from, limit), asked)
+	if x.meter == nil && m.limits.GPUHours != nil {
+		return m.overspent(p.committed(m), gpuSeconds(asked.gpus, limit))
+	}
+	return x
 }
 
 func (p *pass) allows(sl *slot) bool {
@@ -246,9 +257,16 @@ func (x excess) rule(period proto.Period) string {
 	return fmt.Sprintf("%s may have %s at once", x.meterKey, count(int(x.limit), noun))
 }
 
-func (x excess) wait(period proto.Period) Wait {
-	return Wait{Reason: x.reason(), Detail: fmt.Sprintf("%s, has %s used or promised, and this job needs %s more",
-		x.rule(period), showNumber(x.used), showNumber(x.asked))}
+func (x excess) wait(period proto.Period) *Wait {
+	const most = 64
+	if x.said[x] == nil {
+		if len(x.said) == 0 || len(x.said) == most {
+			x.said = map[excess]*Wait{}
+		}
+		x.said[x] = &Wait{Reason: x.reason(), Detail: fmt.Sprintf("%s, has %s used or promised, and this job needs %s more",
+			x.rule(period), showNumber(x.used), showNumber(x.asked))}
+	}
+	return x.said[x]
 }
 
 func showNumber(x float64) string {

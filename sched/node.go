@@ -23,10 +23,13 @@ type node struct {
 	changed uint64
 	// planned is true for one that a pool could add.
 	planned bool
-	// order is its place among the known nodes.
+	// gained is true while it is among the scheduler's nodes of that name, and
+	// news until a top-up has woken the bays for it.
+	gained, news bool
+	// order rises along the known nodes.
 	order   int
 	windows []*window
-	// free is usable less running. Reserved is empty between passes.
+	// free is usable less running.
 	free              amount
 	running, reserved []tenant
 	// listed is the node's entry in the vacancies, if it has one.

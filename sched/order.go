@@ -4,45 +4,53 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/google/btree"
-
 	"gangway/proto"
 	"gangway/sched/priority"
 )
 
-// turn is a job's place in one pass.
-type turn struct {
+// standing is a job's place in the order of the queue.
+type standing struct {
 	*entry
-	// copies is how many are still to be served.
-	copies int
+	score float64
+	clout clout
 	// An overdue job has waited past the policy's PromiseAfter, and an
 	// entitled one would run on its account's guaranteed GPUs.
 	overdue, entitled bool
-	clout
-	score    float64
-	expected proto.Duration
 }
 
-// byStanding is the order of the queue.
-func byStanding(t, u *turn) int {
+// compare is the order of the queue.
+func (s *standing) compare(t *standing) int {
 	switch {
-	case t.overdue != u.overdue:
-		return trueFirst(t.overdue)
-	case t.overdue:
-		return t.entry.compare(u.entry)
-	case t.entitled != u.entitled:
-		return trueFirst(t.entitled)
-	case t.clout != u.clout:
-		return u.clout.compare(t.clout)
-	case t.score != u.score:
-		return trueFirst(t.score > u.score)
+	case s.overdue != t.overdue:
+		return trueFirst(s.overdue)
+	case s.overdue:
+	case s.entitled != t.entitled:
+		return trueFirst(s.entitled)
+	case s.clout != t.clout:
+		return t.clout.compare(s.clout)
+	case s.score != t.score:
+		return trueFirst(s.score > t.score)
 	}
-	return t.entry.compare(u.entry)
+	return s.entry.compare(t.entry)
 }
+
+// priority is the score as listings show it. To Slurm's users zero means held.
+func (s *standing) priority() uint32 { return uint32(min(max(s.score, 1), 1<<32-1)) }
+
+// turn is a job's part in one pass.
+type turn struct {
+	standing
+	// copies is how many are still to be served, and reserved how many have been promised room.
+	copies, reserved int
+	expected         proto.Duration
+	hearing          *hearing
+}
+
+func byStanding(t, u **turn) int { return (*t).compare(&(*u).standing) }
 
 // byExpected is the order of backfill.
-func byExpected(t, u *turn) int {
-	return cmp.Or(cmp.Compare(t.expected, u.expected), byStanding(t, u))
+func byExpected(t, u **turn) int {
+	return cmp.Or(cmp.Compare((*t).expected, (*u).expected), byStanding(t, u))
 }
 
 func trueFirst(first bool) int {
@@ -60,7 +68,7 @@ type backlog struct {
 	// They count towards its depth, or a short queue that is always topped up
 	// would go first for ever.
 	jumped int
-	// oldest is the first of the jobs that could start, as the pass found it.
+	// oldest is the first of the jobs that could start, as far as passes have seen.
 	oldest *entry
 	// served is when one of the jobs last started, and moved when the oldest did.
 	served, moved proto.Time
@@ -68,6 +76,13 @@ type backlog struct {
 
 func (p *pass) isDeep(b *backlog) bool {
 	return p.rules.Backlog > 0 && b.copies+b.jumped > p.rules.Backlog
+}
+
+// consider takes note of a job that could start.
+func (b *backlog) consider(e *entry) {
+	if b.oldest == nil || !b.oldest.queued || e.compare(b.oldest) < 0 {
+		b.oldest = e
+	}
 }
 
 // noteStart tells a backlog that a copy of one of its jobs starts.
@@ -93,7 +108,7 @@ func (p *pass) overdueAt(e *entry) proto.Time {
 	return since.Add(p.rules.PromiseAfter)
 }
 
-// weigh gathers what e's priority depends on. Its class has routes.
+// weigh gathers what e's priority depends on. Its class has ways.
 func (p *pass) weigh(e *entry) priority.Job {
 	c, since := e.class, e.eligible
 	if p.isDeep(c.backlog) {
@@ -103,7 +118,7 @@ func (p *pass) weigh(e *entry) priority.Job {
 		FairShare: p.shares.Factor(c.association()), Nice: c.nice,
 		Waited: max(p.now.Sub(since), 0), Expected: p.predictor.Expect(c.user, c.timeLimit),
 	}
-	for _, r := range c.routes {
+	for _, r := range c.open() {
 		t := c.termsOn(r)
 		j.Size = max(j.Size, r.least.AllGPUs()/float64(max(p.capacity.gpus, 1)), fraction(r.least.CPUs, p.capacity.cpus))
 		j.Partition, j.QOS = max(j.Partition, t.partitionPriority), t.qosPriority
@@ -113,13 +128,14 @@ func (p *pass) weigh(e *entry) priority.Job {
 
 // turnOf ranks a job by the best of its routes.
 func (p *pass) turnOf(e *entry) turn {
+	p.work += rankWork
 	c, j, overdueAt := e.class, p.weigh(e), p.overdueAt(e)
 	factors := priority.Score(p.rules.Weights, j)
 	t := turn{
-		entry: e, copies: e.count, overdue: overdueAt <= p.now, entitled: c.entitled(),
-		clout: c.termsOn(c.routes[0]).clout, score: factors.Total(), expected: j.Expected,
+		standing: standing{entry: e, score: factors.Total(), overdue: overdueAt <= p.now, entitled: c.entitled()},
+		copies:   e.count, expected: j.Expected,
 	}
-	for _, r := range c.routes[1:] {
+	for _, r := range c.open() {
 		if other := c.termsOn(r).clout; other.compare(t.clout) > 0 {
 			t.clout = other
 		}
@@ -129,62 +145,5 @@ func (p *pass) turnOf(e *entry) turn {
 }
 
 func (c *class) entitled() bool {
-	return slices.ContainsFunc(c.routes, func(r *route) bool { return c.termsOn(r).entitled(r.least) })
-}
-
-// lineUp returns a turn for the first job of each class that stands a chance.
-func (p *pass) lineUp() []*turn {
-	var heads []*entry
-	for _, c := range p.queue.byIndex {
-		if c == nil || c.head == nil {
-			continue
-		}
-		c.backlog.oldest = nil
-		if p.plan.classes[c.index] = (verdict{class: c, wait: p.obstacle(c)}); p.plan.classes[c.index].wait == nil {
-			heads = append(heads, c.head)
-		}
-	}
-	for _, e := range heads {
-		if b := e.class.backlog; b.oldest == nil || e.before(b.oldest) {
-			b.oldest = e
-		}
-	}
-	p.shares.Rank(p.now)
-	turns, order := make([]turn, len(heads)), make([]*turn, len(heads))
-	for i, e := range heads {
-		turns[i], order[i] = p.turnOf(e), &turns[i]
-		p.plan.classes[e.class.index].priority = turns[i].priority()
-	}
-	return order
-}
-
-// priority is the score as listings show it. To Slurm's users zero means held.
-func (t *turn) priority() int64 { return max(int64(t.score), 1) }
-
-// line hands out turns in order, and takes more meanwhile.
-type line struct {
-	order  func(t, u *turn) int
-	sorted []*turn
-	late   *btree.BTreeG[*turn]
-}
-
-func newLine(turns []*turn, order func(t, u *turn) int) *line {
-	slices.SortFunc(turns, order)
-	return &line{order, turns, btree.NewWithFreeListG(treeDegree, func(t, u *turn) bool { return order(t, u) < 0 }, btree.NewFreeListG[*turn](0))}
-}
-
-func (l *line) add(t *turn) { l.late.ReplaceOrInsert(t) }
-
-// next returns nil at the end.
-func (l *line) next() *turn {
-	if t, ok := l.late.Min(); ok && (len(l.sorted) == 0 || l.order(t, l.sorted[0]) < 0) {
-		l.late.DeleteMin()
-		return t
-	}
-	if len(l.sorted) == 0 {
-		return nil
-	}
-	t := l.sorted[0]
-	l.sorted = l.sorted[1:]
-	return t
+	return slices.ContainsFunc(c.open(), func(r *route) bool { return c.termsOn(r).entitled(r.least) })
 }

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,35 +9,28 @@ import (
 	"gangway/proto"
 )
 
-// Plan is the outcome of a pass. It never changes, so any goroutine may read it.
+// Plan is the outcome of a pass. Any goroutine may read it.
 type Plan struct {
 	Starts      []Start
 	Preemptions []Preemption
 	// Due is when to pass again if nothing else has happened, or Never.
 	Due proto.Time
 
-	// jobs has the reasons of single jobs; classes, by index, those of the rest.
-	jobs    map[proto.JobID]note
-	classes []verdict
-	newest  proto.JobID
+	// jobs has the reasons of single jobs. Those of the rest are with their classes.
+	jobs   map[proto.JobID]note
+	newest proto.JobID
 
 	promises []published
 	// expires is when the passing of time alone could change the plan.
 	expires proto.Time
 }
 
-// verdict has the priority of the first job of the class that it applies to.
-type verdict struct {
-	class    *class
-	wait     *Wait
-	priority int64
-}
-
 // note is a Wait whose Detail is to end in the names of some nodes. Few notes
 // are ever read, and listing nodes is slow.
 type note struct {
 	Wait
-	on []part
+	on    []part
+	class *class
 }
 
 func (n note) read() Wait {
@@ -46,39 +40,37 @@ func (n note) read() Wait {
 	return n.Wait
 }
 
-// Why says why a job waits. The Reason is empty if the plan has not seen it.
+// Why says why a job waits, as of this pass or a later one. The Reason is empty
+// if the plan has not seen the job.
 func (p *Plan) Why(id proto.JobID, class Class) Wait {
 	c := class.c
 	if c == nil {
 		return Wait{}
 	}
 	var w Wait
-	if p != nil && c.index < len(p.classes) && p.classes[c.index].class == c {
-		v := p.classes[c.index]
-		if n, ok := p.jobs[id]; ok {
+	if p != nil {
+		if n := p.jobs[id]; n.class == c {
 			return n.read()
 		}
-		if v.wait != nil && id <= p.newest {
-			w = *v.wait
+		if shared := c.wait.Load(); shared != nil && id <= p.newest {
+			w = *shared
 		}
-		w.Priority = v.priority
 	}
-	w.Priority = max(w.Priority, 1)
+	w.Priority = max(int64(c.priority.Load()), 1)
 	return w
 }
 
 // explain says why a job that has this reservation, or none, did not start.
 func (p *pass) explain(c *class, r *route, reserved *slot) note {
 	if reserved != nil && reserved.isClaim() {
-		return note{Wait{Reason: proto.ReasonResources, Start: reserved.start(),
-			Detail: fmt.Sprintf("%s; it waits for %s to stop, and has the room on ", r.needs, nameJobs(reserved.victims))}, reserved.parts}
+		return note{on: reserved.parts, Wait: Wait{Reason: proto.ReasonResources, Start: reserved.start(),
+			Detail: fmt.Sprintf("%s; it waits for %s to stop, and has the room on ", r.needs, nameJobs(reserved.victims))}}
 	}
-	n := note{Wait: Wait{Reason: proto.ReasonResources, Detail: r.needs}}
-	if w := p.shutOut(c, r); w != nil {
-		n.Wait = *w
-	} else if rival := p.rivalry(r).rival; rival != nil {
-		n.Wait = behind(r, rival.entry)
+	w := p.shutOut(c, r)
+	if w == nil {
+		w = r.behind(p.rivalry(r).rival)
 	}
+	n := note{Wait: *w}
 	switch {
 	case reserved == nil:
 	case reserved.from == someday:
@@ -89,8 +81,19 @@ func (p *pass) explain(c *class, r *route, reserved *slot) note {
 	return n
 }
 
-func behind(r *route, rival *entry) Wait {
-	return Wait{Reason: proto.ReasonPriority, Detail: r.needs + "; job " + rival.id.String() + " is ahead of it for the same nodes"}
+// behind returns the reason of the jobs that wait for room on r, after another job or after none.
+func (r *route) behind(rival *entry) *Wait {
+	var id proto.JobID
+	if rival != nil {
+		id = rival.id
+	}
+	if r.said == nil || r.saidRival != id {
+		r.said, r.saidRival = &Wait{Reason: proto.ReasonResources, Detail: r.needs}, id
+		if rival != nil {
+			r.said.Reason, r.said.Detail = proto.ReasonPriority, r.needs+"; job "+id.String()+" is ahead of it for the same nodes"
+		}
+	}
+	return r.said
 }
 
 // hindrance returns a route on which no limit keeps c's jobs from starting,
@@ -104,33 +107,44 @@ func (p *pass) hindrance(c *class) (*route, excess) {
 	return c.routes[0], p.limitOn(c, c.routes[0])
 }
 
+// judge says why a class gets no room, and on which route. It reports whether only other jobs are in the way.
+func (p *pass) judge(h *hearing) (r *route, x excess, queued bool) {
+	c := h.class
+	if r, x = p.hindrance(c); x.meter != nil {
+		h.wait = x.wait(p.rules.LimitPeriod)
+		if h.capped = true; !slices.ContainsFunc(c.ways, func(r *route) bool { return p.limitOn(c, r).meter != x.meter }) {
+			h.holder = x.meter
+		}
+		return r, x, false
+	}
+	if h.wait = p.shutOut(c, r); h.wait != nil {
+		return r, x, false
+	}
+	tried := p.rivalry(r)
+	h.wait = r.behind(cmp.Or(tried.first, tried.rival))
+	return r, x, true
+}
+
 // turnAway records why a job and all behind it in its class get no reservation.
 // Only the first on a route can be waiting for resources alone.
 func (p *pass) turnAway(t *turn) {
-	c := t.class
-	v := &p.plan.classes[c.index]
-	v.priority = t.priority()
-	r, x := p.hindrance(c)
+	h := t.hearing
+	h.priority = t.priority()
+	h.refuse(p.capped)
+	r, x, queued := p.judge(h)
 	if x.meter != nil {
-		v.wait = new(x.wait(p.rules.LimitPeriod))
 		p.awaitLimit(t, r, x)
-		return
 	}
-	if v.wait = p.shutOut(c, r); v.wait != nil {
+	if !queued {
 		return
 	}
 	if n, ok := p.ripens(t.entry, nil); ok {
 		p.note(t, n)
 	}
-	tried := p.attempt(r)
-	if tried.wait == nil {
-		n := p.explain(c, r, nil)
-		if tried.wait = &n.Wait; n.Reason == proto.ReasonResources {
-			p.note(t, n)
-			tried.wait = new(behind(r, t.entry))
-		}
+	if h.wait.Reason == proto.ReasonResources {
+		p.note(t, note{Wait: *h.wait})
+		p.attempt(r).first, h.wait = t.entry, r.behind(t.entry)
 	}
-	v.wait = tried.wait
 }
 
 // awaitLimit keeps what comes free under a limit for an overdue job, which
@@ -140,14 +154,16 @@ func (p *pass) awaitLimit(t *turn, r *route, x excess) {
 	case x.key == gpuHoursLimit:
 		p.dueAt(p.ledger.end)
 	case t.overdue && !slices.ContainsFunc(x.pledges, func(sl *slot) bool { return sl.route == nil }):
-		p.hold(&slot{entry: t.entry, terms: &terms{meters: []*meter{x.meter}}, use: useOf(r.least), from: p.now + 1, ready: someday})
+		sl := &slot{entry: t.entry, terms: &terms{meters: []*meter{x.meter}}, use: useOf(r.least), from: p.now + 1, ready: someday}
+		p.hold(sl)
+		p.pledged = append(p.pledged, sl)
 	}
 }
 
 // note records why a job waits, unless an earlier copy of it has.
 func (p *pass) note(t *turn, n note) {
 	if _, ok := p.plan.jobs[t.id]; !ok {
-		n.Priority = t.priority()
+		n.Priority, n.class = int64(t.priority()), t.class
 		p.plan.jobs[t.id] = n
 	}
 }

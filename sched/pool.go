@@ -3,7 +3,6 @@ package sched
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (s *Scheduler) newPools() []*pool {
 	}
 	slices.SortFunc(pools, func(a, b *pool) int { return cmp.Or(a.model.tier.compare(b.model.tier), cmp.Compare(a.Name, b.Name)) })
 	for i, p := range pools {
-		p.model.order = math.MaxInt32/2 + i*maxPlanned
+		p.model.order = lastOrder + 1 + i*maxPlanned
 	}
 	return pools
 }
@@ -85,5 +84,5 @@ func (p *pass) awaitPool(c *class) *Wait {
 	if slices.ContainsFunc(c.awaiting, func(r *route) bool { return p.limitOn(c, r).meter == nil }) {
 		return c.stuck
 	}
-	return new(p.limitOn(c, c.awaiting[0]).wait(p.rules.LimitPeriod))
+	return p.limitOn(c, c.awaiting[0]).wait(p.rules.LimitPeriod)
 }

@@ -18,7 +18,7 @@ const (
 
 // right is what decides whom a job may preempt.
 type right struct {
-	tier     int
+	tier     uint16
 	qos      string
 	quota    *meter
 	entitled bool
@@ -92,7 +92,7 @@ func (p *pass) preempt(e *entry, kept *slot) *slot {
 	for _, r := range c.routes {
 		t := c.termsOn(r)
 		q := quest{right{t.tier, t.qos, t.quota, t.entitled(r.least)}, r}
-		if !q.entitled && t.height == 0 && t.tier == p.rules.baseTier || p.hunts.count == maxHunts {
+		if !q.entitled && t.clout == (clout{}) || p.hunts.count == maxHunts {
 			continue
 		}
 		prey := p.preyOf(q.right, t)

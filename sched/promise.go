@@ -11,56 +11,25 @@ import (
 // makes, for jobs that wait for different nodes.
 const extraReservations = 64
 
-// hold books a slot, on its nodes and against its limits, until the pass is rolled back.
-func (p *pass) hold(sl *slot) {
-	sl.held = &booking{until: sl.until(), parts: sl.parts, slot: sl}
-	if sl.from > p.now {
-		sl.held.from = sl.from
-	}
-	p.book(sl.held)
-	for _, m := range sl.terms.meters {
-		m.pledges = append(m.pledges, sl)
-	}
-	p.onUndo(func() { p.letGo(sl) })
-}
-
-func (p *pass) letGo(sl *slot) {
-	if sl.held == nil {
-		return
-	}
-	p.release(sl.held)
-	sl.held = nil
-	p.freed++
-	for _, m := range sl.terms.meters {
-		i := len(m.pledges) - 1
-		for m.pledges[i] != sl {
-			i--
-		}
-		m.pledges = slices.Delete(m.pledges, i, i+1)
-	}
-}
-
 // honour holds the firm promises before any job is served, so that no change
 // of order can take them: those of preemptors, and the starts promised to
 // overdue jobs. Once one of the latter has slipped it holds no more of them,
 // lest the later ones close ranks ahead of it.
 func (p *pass) honour() {
-	var firm []**slot
-	for _, e := range p.promised {
+	var firm []*slot
+	for _, sl := range p.promises {
+		e := sl.entry
 		if !e.queued {
 			continue
 		}
-		p.owed[e] = slices.Clone(e.promises)
-		for i, sl := range e.promises {
-			if p.plan.classes[e.class.index].wait == nil && sl.from != someday && (sl.firm || p.isFirm(e, i)) {
-				firm = append(firm, &p.owed[e][i])
-			}
+		if p.obstacle(e.class) == nil && sl.from != someday && (sl.firm || p.isFirm(e, len(p.owed[e]))) {
+			firm = append(firm, sl)
 		}
+		p.owed[e] = append(p.owed[e], sl)
 	}
-	slices.SortStableFunc(firm, func(a, b **slot) int { return cmp.Compare(p.urgency(*a), p.urgency(*b)) })
+	slices.SortStableFunc(firm, func(a, b *slot) int { return cmp.Compare(p.urgency(a), p.urgency(b)) })
 	slipped := false
-	for _, owed := range firm {
-		old := *owed
+	for _, old := range firm {
 		if slipped && !old.isClaim() {
 			continue
 		}
@@ -73,7 +42,8 @@ func (p *pass) honour() {
 			p.gains++
 		}
 		// A longer limit could run into a promise that is yet to be held.
-		*owed, sl.firm, sl.limit = sl, true, min(sl.limit, old.limit)
+		owed := p.owed[old.entry]
+		owed[slices.Index(owed, old)], sl.firm, sl.limit = sl, true, min(sl.limit, old.limit)
 		p.hold(sl)
 		p.firm[old.entry.class]++
 	}
@@ -100,7 +70,7 @@ func (p *pass) isFirm(e *entry, nth int) bool {
 // recall returns the promise made to the next copy of e, if any, and what is
 // left of it now. One that has been held all along stands as it is.
 func (p *pass) recall(e *entry) (promise, kept *slot) {
-	if len(e.promises) == 0 || len(p.owed[e]) == 0 {
+	if e.promised == 0 || len(p.owed[e]) == 0 {
 		return nil, nil
 	}
 	promise, p.owed[e] = p.owed[e][0], p.owed[e][1:]
@@ -117,47 +87,45 @@ func (p *pass) promise(t *turn, sl *slot) {
 	e := t.entry
 	if n, ok := p.ripens(e, sl); ok {
 		p.note(t, n)
-	} else if len(p.made[e]) == 0 {
+	} else if t.reserved == 0 {
 		p.note(t, p.explain(e.class, sl.route, sl))
 	}
-	sl.entry, sl.firm = e, sl.isClaim() || p.isFirm(e, len(p.made[e]))
+	sl.entry, sl.standing, sl.firm = e, t.standing, sl.isClaim() || p.isFirm(e, t.reserved)
 	p.hold(sl)
 	p.dueAt(sl.start())
-	p.made[e], p.reservations = append(p.made[e], sl), append(p.reservations, sl)
+	t.reserved++
+	p.reservations = append(p.reservations, sl)
 }
 
 // keepPromises hands the promises on. A pass that was cut short also hands on
 // those that it did not come to.
 func (p *pass) keepPromises() {
-	var promised []*entry
-	keep := func(e *entry, slots ...*slot) {
-		if len(e.promises) == 0 {
-			promised = append(promised, e)
-		}
-		e.promises = append(e.promises, slots...)
-	}
-	for _, e := range p.promised {
-		e.promises = nil
-	}
-	for _, sl := range p.reservations {
-		keep(sl.entry, sl)
-	}
-	for _, e := range p.promised {
-		if owed := p.owed[e]; len(owed) > 0 && p.over() {
-			keep(e, owed...)
+	promises := slices.Clone(p.reservations)
+	for _, sl := range p.promises {
+		e := sl.entry
+		if owed := p.owed[e]; p.over() {
+			promises = append(promises, owed...)
 		} else if len(owed) > 0 {
 			p.gains++
 		}
+		e.promised = 0
+		delete(p.owed, e)
 	}
-	p.promised = promised
+	for _, sl := range promises {
+		sl.entry.promised++
+	}
+	p.promises, p.pledges = promises, p.pledged
 }
 
 // mayReserve reports whether, for any of c's routes, fewer jobs than the
 // policy allows have reserved the nodes.
 func (p *pass) mayReserve(c *class) bool {
-	most := p.mostRivals(p.isDeep(c.backlog))
+	return p.mayReserveOn(c.routes, p.mostRivals(p.isDeep(c.backlog)))
+}
+
+func (p *pass) mayReserveOn(routes []*route, rivals int) bool {
 	return len(p.reservations) < p.mostRivals(true)+extraReservations &&
-		slices.ContainsFunc(c.routes, func(r *route) bool { return p.rivalry(r).rivals < most })
+		slices.ContainsFunc(routes, func(r *route) bool { return p.rivalry(r).rivals < rivals })
 }
 
 // mostRivals is higher for a job of a deep backlog. In a saturated cluster some
@@ -178,7 +146,7 @@ func (p *pass) rivalry(r *route) *attempt {
 	tried := p.attempt(r)
 	for ; tried.seen < len(p.reservations) && tried.rivals < p.mostRivals(true); tried.seen++ {
 		if other := p.reservations[tried.seen]; r.contends(other) {
-			tried.rivals, tried.rival = tried.rivals+1, cmp.Or(tried.rival, other)
+			tried.rivals, tried.rival = tried.rivals+1, cmp.Or(tried.rival, other.entry)
 		}
 	}
 	return tried

@@ -25,7 +25,7 @@ type published struct {
 
 // publishPromises copies the reservations that have a time into the plan.
 func (p *pass) publishPromises() {
-	for _, sl := range p.reservations {
+	for _, sl := range p.promises {
 		if sl.start() < someday {
 			p.plan.promises = append(p.plan.promises, published{Promise{Job: sl.entry.id, Start: sl.start(), Until: sl.until(), Firm: sl.firm}, sl.parts})
 		}

@@ -139,8 +139,8 @@ func TestBackfillKeepsPromises(t *testing.T) {
 		promised := map[proto.JobID]proto.Time{}
 		settle := func() {
 			firstBare := proto.JobID(math.MaxInt64)
-			for id, e := range c.queue.entries {
-				if len(e.promises) < e.count {
+			for id := range c.waiting {
+				if e := c.queue.entries.get(id); int(e.promised) < e.count {
 					firstBare = min(firstBare, id)
 				}
 			}

@@ -2,101 +2,14 @@ package sched
 
 import (
 	"cmp"
-	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
 
 	"github.com/google/btree"
 
-	"gangway/gres"
 	"gangway/proto"
-	"gangway/sched/fairshare"
 )
-
-// Class stands for the queued jobs that ask for the same thing. Any goroutine
-// may hold one. The zero value is no class.
-type Class struct{ c *class }
-
-// class groups jobs so alike that once one of them can neither start nor
-// reserve, a pass need not look at those behind it.
-type class struct {
-	// The key and index never change, so plans may read them from anywhere.
-	classKey
-	index int
-
-	resources  proto.Resources
-	partitions []proto.PartitionName
-	avoid      []proto.NodeName
-	// jobs is in order of age, from head. No priority reverses that within a class.
-	jobs    *btree.BTreeG[*entry]
-	head    *entry
-	backlog *backlog
-
-	// As of version: terms go with partitions, closes is the end of its window,
-	// and routes are where its jobs can start. If there are none, stuck says why.
-	// Awaiting are the routes that would be among them if a pool added nodes.
-	version          uint64
-	terms            []*terms
-	closes           proto.Time
-	routes, awaiting []*route
-	stuck            *Wait
-}
-
-type classKey struct {
-	resourcesKey, partitionsKey, avoidKey string
-
-	party
-	reservation        string
-	nice               int
-	timeLimit, timeMin proto.Duration
-	deadline           proto.Time
-}
-
-func keyOf(j Job) classKey {
-	return classKey{
-		resourcesKey:  string(appendResources(make([]byte, 0, 128), j.Spec.Resources)),
-		partitionsKey: string(appendNames(nil, j.Spec.Partitions...)),
-		avoidKey:      string(appendNames(nil, j.Avoid...)),
-		party:         partyOf(j.User, j.Spec),
-		reservation:   j.Spec.Reservation,
-		nice:          j.Spec.Nice,
-		timeLimit:     cmp.Or(j.Spec.TimeLimit, proto.Unlimited),
-		timeMin:       j.Spec.TimeMin,
-		deadline:      j.Spec.Deadline,
-	}
-}
-
-func newClass(key classKey, j Job) *class {
-	return &class{classKey: key, resources: j.Spec.Resources, partitions: j.Spec.Partitions, avoid: j.Avoid}
-}
-
-func (c *class) association() fairshare.Association { return c.terms[0].association() }
-
-// appendResources appends bytes that no other request gives.
-func appendResources(b []byte, r proto.Resources) []byte {
-	for _, n := range [...]int{
-		r.MinNodes, r.MaxNodes, r.Tasks, r.TasksPerNode, r.TasksPerGPU, r.CPUsPerTask, r.CPUsPerGPU,
-		r.MinCPUsPerNode, int(r.Memory.Size), int(r.GPUMemory), len(r.PerNode),
-	} {
-		b = binary.AppendVarint(b, int64(n))
-	}
-	for _, requests := range [...][]gres.Request{r.PerNode, {r.GPUs, r.GPUsPerTask}} {
-		for _, g := range requests {
-			b = binary.AppendVarint(appendNames(b, string(g.Kind), g.Type), int64(g.Count))
-		}
-	}
-	b = appendNames(b, string(r.Memory.Per), r.Constraint)
-	b = appendNames(appendNames(b, r.Nodes...), r.Exclude...)
-	if r.Exclusive {
-		b = append(b, 1)
-	}
-	return b
-}
-
-func appendNames[S ~string](b []byte, names ...S) []byte {
-	for _, name := range names {
-		b = append(binary.AppendUvarint(b, uint64(len(name)+1)), name...)
-	}
-	return append(b, 0)
-}
 
 // entry is a queued job.
 type entry struct {
@@ -104,9 +17,9 @@ type entry struct {
 	eligible proto.Time
 	count    int
 	class    *class
+	// promised counts its slots among the scheduler's promises.
+	promised int32
 	queued   bool
-	// promises are the reservations of its next copies, from the last pass.
-	promises []*slot
 }
 
 // compare puts the older job first.
@@ -117,7 +30,15 @@ func (e *entry) compare(f *entry) int {
 	return cmp.Or(cmp.Compare(e.rank, f.rank), cmp.Compare(e.id, f.id))
 }
 
-func (e *entry) before(f *entry) bool { return e.compare(f) < 0 }
+// filedBefore is the order of a request's jobs.
+func (e *entry) filedBefore(f *entry) bool {
+	if e.class != f.class {
+		if order := e.class.compare(&f.class.classKey); order != 0 {
+			return order < 0
+		}
+	}
+	return e.compare(f) < 0
+}
 
 // job returns all of e that the scheduler reads.
 func (e *entry) job() Job {
@@ -131,73 +52,209 @@ func (e *entry) job() Job {
 // next returns the job behind e in its class, or nil.
 func (e *entry) next() (next *entry) {
 	e.class.jobs.AscendGreaterOrEqual(e, func(f *entry) bool {
-		if f != e {
+		if f != e && f.class.classKey == e.class.classKey {
 			next = f
 		}
-		return next == nil
+		return f == e
 	})
 	return next
 }
 
 // queue holds the waiting jobs by class.
 type queue struct {
-	entries  map[proto.JobID]*entry
-	classes  map[classKey]*class
-	backlogs map[proto.UserName]*backlog
-	// byIndex is nil at the unused indices, which are given out again to keep it dense.
-	byIndex []*class
-	unused  []int
+	entries table[*entry]
+	classes []*class
+	// fresh are the classes that the next pass must look at, such as those with a new head.
+	fresh []*class
 	// newest is the highest id that has been queued.
 	newest proto.JobID
-	spare  *btree.FreeListG[*entry]
+
+	requests map[requestKey]*request
+	charters map[charterKey]*charter
+	backlogs map[proto.UserName]*backlog
+	serial   uint64
+
+	// probe stands before all the jobs of whichever class is sought.
+	probe *entry
+	spare *btree.FreeListG[*entry]
 }
 
 func newQueue() queue {
 	return queue{
-		entries: map[proto.JobID]*entry{}, classes: map[classKey]*class{}, backlogs: map[proto.UserName]*backlog{},
-		spare: btree.NewFreeListG[*entry](btree.DefaultFreeListSize),
+		entries: table[*entry]{}, requests: map[requestKey]*request{}, charters: map[charterKey]*charter{}, backlogs: map[proto.UserName]*backlog{},
+		probe: &entry{eligible: math.MinInt64, class: &class{}}, spare: btree.NewFreeListG[*entry](btree.DefaultFreeListSize),
 	}
 }
 
-func (q *queue) classFor(j Job) *class {
-	key := keyOf(j)
-	if c := q.classes[key]; c != nil {
+// keyOf returns the key of j's class. A request or charter that is new is not kept until a class has it.
+func (q *queue) keyOf(j Job) classKey {
+	return classKey{
+		request: q.requestOf(j), charter: q.charterOf(j.User, j.Spec),
+		nice: j.Spec.Nice, timeLimit: cmp.Or(j.Spec.TimeLimit, proto.Unlimited), timeMin: j.Spec.TimeMin, deadline: j.Spec.Deadline,
+	}
+}
+
+func (q *queue) requestOf(j Job) *request {
+	resources, avoid := appendResources(make([]byte, 0, 128), &j.Spec.Resources), appendNames(make([]byte, 0, 32), j.Avoid...)
+	if r := q.requests[requestKey{string(resources), string(avoid)}]; r != nil {
+		return r
+	}
+	return &request{requestKey: requestKey{string(resources), string(avoid)}, resources: ownCopy(j.Spec.Resources), avoid: slices.Clone(j.Avoid)}
+}
+
+// ownCopy lets the caller use the lists again.
+func ownCopy(r proto.Resources) proto.Resources {
+	r.PerNode, r.Nodes, r.Exclude = slices.Clone(r.PerNode), slices.Clone(r.Nodes), slices.Clone(r.Exclude)
+	return r
+}
+
+func (q *queue) charterOf(user proto.UserName, spec *proto.JobSpec) *charter {
+	partitions := appendNames(make([]byte, 0, 64), spec.Partitions...)
+	if c := q.charters[charterKey{partyOf(user, spec), string(partitions), spec.Reservation}]; c != nil {
 		return c
 	}
-	if q.backlogs[j.User] == nil {
-		q.backlogs[j.User] = &backlog{}
-	}
-	c := newClass(key, j)
-	c.jobs, c.backlog = btree.NewWithFreeListG(treeDegree, (*entry).before, q.spare), q.backlogs[j.User]
-	if last := len(q.unused) - 1; last >= 0 {
-		c.index, q.unused = q.unused[last], q.unused[:last]
-	} else {
-		c.index, q.byIndex = len(q.byIndex), append(q.byIndex, nil)
-	}
-	q.classes[key], q.byIndex[c.index] = c, c
-	return c
+	// The names may be parts of a much longer string, which they would keep alive.
+	who := party{proto.UserName(strings.Clone(string(user))), strings.Clone(spec.Account), strings.Clone(spec.QOS)}
+	return &charter{charterKey: charterKey{who, string(partitions), spec.Reservation}, partitions: slices.Clone(spec.Partitions)}
 }
 
+// refer adds to the counts of what refers to c. It is kept while anything does.
+func (q *queue) refer(c *charter, classes, submitted int) {
+	if c.classes+c.submitted == 0 {
+		if q.backlogs[c.user] == nil {
+			q.backlogs[c.user] = &backlog{}
+		}
+		q.serial++
+		q.charters[c.charterKey], c.serial, c.backlog = c, q.serial, q.backlogs[c.user]
+	}
+	if c.classes, c.submitted = c.classes+classes, c.submitted+submitted; c.classes+c.submitted == 0 {
+		delete(q.charters, c.charterKey)
+	}
+}
+
+// entryFor returns an entry for j that is not yet inserted, in a class that is made if need be.
+func (q *queue) entryFor(j Job) *entry {
+	e, key := &entry{id: j.ID, rank: j.Rank, eligible: j.Eligible}, q.keyOf(j)
+	if key.request.classes == 0 {
+		key.jobs = btree.NewWithFreeListG(treeDegree, (*entry).filedBefore, q.spare)
+		q.requests[key.requestKey] = key.request
+	}
+	if key.charter.classes > 0 {
+		q.probe.class.classKey = key
+		if first := q.probe.next(); first != nil {
+			e.class = first.class
+			return e
+		}
+	}
+	key.request.classes++
+	q.refer(key.charter, 1, 0)
+	e.class = &class{classKey: key, index: int32(len(q.classes))}
+	q.classes = append(q.classes, e.class)
+	return e
+}
+
+// drop forgets an empty class.
 func (q *queue) drop(c *class) {
-	delete(q.classes, c.classKey)
-	q.byIndex[c.index], q.unused = nil, append(q.unused, c.index)
+	last := q.classes[len(q.classes)-1]
+	q.classes[c.index], last.index = last, c.index
+	q.classes = dropLast(q.classes)
+	q.refer(c.charter, -1, 0)
+	if c.request.classes--; c.request.classes == 0 {
+		delete(q.requests, c.requestKey)
+	}
+}
+
+// dropLast shortens a slice, and gives back memory once it has shrunk far.
+func dropLast[T any](s []T) []T {
+	const least = 64
+	if s = slices.Delete(s, len(s)-1, len(s)); cap(s) > least && len(s) < cap(s)/4 {
+		return slices.Clone(s)
+	}
+	return s
 }
 
 // insert puts e in its class. Any other entry for its job must be out.
 func (q *queue) insert(e *entry) {
 	c := e.class
 	c.jobs.ReplaceOrInsert(e)
-	c.head, _ = c.jobs.Min()
+	if c.head == nil || e.compare(c.head) < 0 {
+		c.head = e
+	}
 	c.backlog.copies += e.count
 	e.queued = true
 }
 
 func (q *queue) extract(e *entry) {
 	c := e.class
+	if c.head == e {
+		c.head = e.next()
+	}
 	c.jobs.Delete(e)
-	c.head, _ = c.jobs.Min()
 	if c.backlog.copies -= e.count; c.backlog.copies == 0 {
 		c.backlog.jumped = 0
 	}
 	e.queued = false
+}
+
+func (q *queue) refresh(c *class) {
+	if !c.fresh {
+		c.fresh, q.fresh = true, append(q.fresh, c)
+	}
+}
+
+// takeFresh empties the list, and returns those of its classes that still have jobs.
+func (q *queue) takeFresh() []*class {
+	fresh := q.fresh
+	q.fresh = nil
+	return slices.DeleteFunc(fresh, func(c *class) bool {
+		c.fresh = false
+		return c.head == nil
+	})
+}
+
+// Enqueue adds a job to the queue, or replaces the one with its ID.
+func (s *Scheduler) Enqueue(j Job) Class {
+	s.changed = true
+	q := &s.queue
+	e := q.entries.get(j.ID)
+	if e == nil || e.class.classKey != q.keyOf(j) || e.rank != j.Rank || e.eligible != j.Eligible {
+		s.Dequeue(j.ID)
+		e = q.entryFor(j)
+		q.insert(e)
+		q.entries.set(j.ID, e)
+		q.newest = max(q.newest, j.ID)
+	}
+	c := e.class
+	c.backlog.copies += max(j.Count, 0) - e.count
+	e.count = max(j.Count, 0)
+	s.revoke(e, e.count)
+	if c.head == e || c.wait.Load() == nil {
+		q.refresh(c)
+	}
+	return Class{c}
+}
+
+// Dequeue takes a job out of the queue, if it is there.
+func (s *Scheduler) Dequeue(id proto.JobID) {
+	e := s.queue.entries.get(id)
+	if e == nil {
+		return
+	}
+	s.changed = true
+	if e.class.head == e {
+		s.queue.refresh(e.class)
+	}
+	s.queue.entries.set(id, nil)
+	s.queue.extract(e)
+	s.revoke(e, 0)
+	s.prune(e.class)
+}
+
+// prune forgets a class if it is empty.
+func (s *Scheduler) prune(c *class) {
+	if c.head == nil {
+		s.grant(c, nil)
+		s.unseat(c)
+		s.queue.drop(c)
+	}
 }

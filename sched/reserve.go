@@ -23,7 +23,7 @@ func (p *pass) reserve(c *class, kept *slot) *slot {
 			if best != nil {
 				before = best.from
 			}
-			if best == kept && before != someday && len(p.promised) == 1 && len(kept.entry.promises) == 1 {
+			if best == kept && before != someday && len(p.promises) == 1 {
 				before++
 			}
 			best = cmp.Or(p.earliest(c, r, before), best)
@@ -36,6 +36,9 @@ func (p *pass) reserve(c *class, kept *slot) *slot {
 	// Staying on the same nodes lets them drain.
 	if kept != nil {
 		if sl := p.drain(c, kept.route, nodesIn(kept.parts)); sl != nil {
+			if slices.Equal(sl.parts, kept.parts) {
+				sl.parts = kept.parts // by which a review knows that nothing has come free
+			}
 			*kept = *sl
 			return kept
 		}

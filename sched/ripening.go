@@ -70,5 +70,5 @@ func (p *pass) ripens(e *entry, reserved *slot) (_ note, ok bool) {
 	}
 	detail := fmt.Sprintf("%s; it may preempt %s after the min_run_time of %s, for the room on ",
 		r.claim.route.needs, nameJobs(r.claim.victims), proto.Duration(p.rules.Preemption.MinRunTime))
-	return note{Wait{Reason: proto.ReasonResources, Detail: detail, Start: start}, r.claim.parts}, true
+	return note{Wait: Wait{Reason: proto.ReasonResources, Detail: detail, Start: start}, on: r.claim.parts}, true
 }

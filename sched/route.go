@@ -17,7 +17,7 @@ const (
 )
 
 // route is one way to run a request: its shape on the nodes of one partition
-// that suit it. It lasts until a node or the configuration changes.
+// that suit it. It lasts until the configuration or what a node has changes.
 type route struct {
 	routeKey
 	partition proto.Partition
@@ -32,13 +32,22 @@ type route struct {
 	topology []string
 
 	// err says why the route could never be taken. Otherwise least is the
-	// smallest allocation, needs says so in words, and away says what it
-	// awaits, if the nodes as they are could not serve it.
-	err         error
-	least       proto.Totals
-	needs, away string
-	// grows is true if a pool could add the nodes that it awaits.
-	grows bool
+	// smallest allocation, needs says so in words, and sample has nodes for it.
+	err    error
+	least  proto.Totals
+	needs  string
+	sample []*node
+	// As of version, away says what it awaits if the nodes as they are could not
+	// serve it, and grows is true if a pool could add those.
+	version uint64
+	away    string
+	grows   bool
+
+	// work is the scheduler's count, to which each look at a node adds.
+	work *int
+	// said is the reason that its jobs were last given, with the job ahead of them, if any.
+	said      *Wait
+	saidRival proto.JobID
 
 	// What the pass that is under way has found, for all the route's classes.
 	tried attempt
@@ -62,6 +71,9 @@ type nodelist struct {
 func newNodelist(sh *shape, nodes []*node) nodelist {
 	slices.SortFunc(nodes, compareNodes)
 	nodes = slices.Compact(nodes)
+	if len(nodes) == 0 {
+		return nodelist{}
+	}
 	l := nodelist{listed: make(map[*node]bool, len(nodes))}
 	for _, n := range nodes {
 		l.listed[n] = true
@@ -90,6 +102,7 @@ func (l nodelist) others(candidates iter.Seq[*node]) iter.Seq[*node] {
 
 // admits reports whether the request may use n.
 func (r *route) admits(n *node) bool {
+	*r.work++
 	return n.info != nil && r.inPartition(n) && r.inWindow(n) && r.ownerMayUse(n) && r.constraint.Match(n.info.Features) && !r.barred[n.name] &&
 		(r.listed[n] || r.pool == nil && len(r.pinned) < r.maxNodes)
 }
@@ -143,7 +156,10 @@ func (s *Scheduler) route(c *class, partition proto.PartitionName, avoid []proto
 	}
 	r := s.routes[key]
 	if r == nil {
-		r = &route{routeKey: key, avoid: avoid, barred: make(map[proto.NodeName]bool, len(barred))}
+		r = &route{routeKey: key, avoid: avoid, work: &s.work}
+		if len(barred) > 0 {
+			r.barred = make(map[proto.NodeName]bool, len(barred))
+		}
 		for _, name := range barred {
 			r.barred[name] = true
 		}
@@ -154,6 +170,9 @@ func (s *Scheduler) route(c *class, partition proto.PartitionName, avoid []proto
 			s.forgetRoutes()
 		}
 		s.routes[key] = r
+	}
+	if r.err == nil && r.version != s.version {
+		s.muster(r)
 	}
 	return r
 }
@@ -190,19 +209,22 @@ func (s *Scheduler) parse(r *route, res proto.Resources) (err error) {
 	return nil
 }
 
-// survey places the request on an empty cluster with all that its pools could
-// add, and then on the part of it that is available.
+// survey places the request on an empty cluster with all that its pools could add.
 func (s *Scheduler) survey(r *route, res proto.Resources) error {
 	possible := s.possible()
-	if r.maxNodes > 1 && r.maxNodes < max(r.tasks, r.gpus) {
+	if r.maxNodes > 1 && max(r.tasks, r.gpus) > 1 {
 		var most load
 		for _, n := range possible {
 			o, _ := r.bidEmpty(n)
-			most = load{max(most.tasks, o.tasks), max(most.gpus, o.gpus)}
+			if most = (load{max(most.tasks, o.tasks), max(most.gpus, o.gpus)}); most.covers(r.total()) {
+				break
+			}
 		}
-		r.raiseFloor(most)
+		if most != (load{}) {
+			r.raiseFloor(most)
+		}
 	}
-	narrow, sound := r.narrow(), r.bid((*node).whole)
+	narrow := r.narrow()
 	offers := narrow.place(slices.Values(s.known), r.bidEmpty)
 	if offers == nil && len(possible) > len(s.known) {
 		offers = narrow.place(slices.Values(possible), r.bidEmpty)
@@ -214,18 +236,28 @@ func (s *Scheduler) survey(r *route, res proto.Resources) error {
 	for i, o := range offers {
 		parts[i] = r.take(o, 0)
 	}
-	r.least = sizeOf(parts)
+	r.least, r.sample = sizeOf(parts), nodesIn(parts)
 	r.needs = "it needs " + r.describe(r.least.GPUs, r.least.CPUs, r.least.Memory, r.least.Nodes) + " on " + count(r.least.Nodes, "node")
-	if !slices.ContainsFunc(offers, func(o offer) bool { return o.node.planned || !o.node.available() || o.node.withheld() != 0 }) ||
-		narrow.place(slices.Values(s.known), sound) != nil {
-		return nil
-	}
-	if offers = narrow.place(slices.Values(possible), sound); offers != nil {
-		r.grows, r.away = true, growth(offers)
-	} else {
-		r.away = s.absence(r)
-	}
 	return nil
+}
+
+// muster places the request on the part of the cluster that is available.
+func (s *Scheduler) muster(r *route) {
+	r.version, r.away, r.grows = s.version, "", false
+	if !slices.ContainsFunc(r.sample, func(n *node) bool { return n.planned || !n.available() || n.withheld() != 0 }) {
+		return
+	}
+	narrow, sound := r.narrow(), r.bid((*node).whole)
+	if narrow.place(slices.Values(s.known), sound) != nil {
+		return
+	}
+	if len(s.pools) > 0 {
+		if offers := narrow.place(slices.Values(s.possible()), sound); offers != nil {
+			r.grows, r.away = true, growth(offers)
+			return
+		}
+	}
+	r.away = s.absence(r)
 }
 
 // routesOf returns a route for each of c's partitions. They keep off the nodes
@@ -233,8 +265,7 @@ func (s *Scheduler) survey(r *route, res proto.Resources) error {
 func (s *Scheduler) routesOf(c *class) []*route {
 	routes := make([]*route, len(c.partitions))
 	open := func(r *route) bool {
-		_, err := s.refusal(c, r)
-		return err == nil && r.away == "" && r.partition.State.Starts()
+		return s.refusal(c, r).err == nil && r.away == "" && r.partition.State.Starts()
 	}
 	for avoid := c.avoid; ; avoid = avoid[1:] {
 		for i, name := range c.partitions {

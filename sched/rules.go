@@ -18,8 +18,12 @@ type rules struct {
 	partitions map[proto.PartitionName]proto.PartitionPolicy
 	windows    []*window
 	// homes holds each user's default account.
-	homes                          map[proto.UserName]string
-	topQOS, topPartition, baseTier int
+	homes                map[proto.UserName]string
+	topQOS, topPartition int
+	// tiers are those that the partitions have, and 0, rising.
+	tiers []int
+	// preempts is true if any job could have the right to.
+	preempts bool
 
 	terms  map[termsKey]*terms
 	meters map[meterKey]*meter
@@ -28,17 +32,17 @@ type rules struct {
 // qos has a height above that of each QOS that it preempts.
 type qos struct {
 	proto.QOS
-	height int
+	height uint16
 }
 
 func newRules(config *Config) *rules {
 	r := &rules{
 		Policy: &config.Policy, accounts: map[string]*proto.Account{}, users: map[proto.UserName]proto.UserPolicy{},
 		qos: map[string]*qos{}, partitions: map[proto.PartitionName]proto.PartitionPolicy{}, homes: map[proto.UserName]string{},
-		terms: map[termsKey]*terms{}, meters: map[meterKey]*meter{},
+		terms: map[termsKey]*terms{}, meters: map[meterKey]*meter{}, tiers: []int{0},
 	}
 	for i, a := range r.Accounts {
-		r.accounts[a.Name] = &r.Accounts[i]
+		r.accounts[a.Name], r.preempts = &r.Accounts[i], r.preempts || a.GuaranteedGPUs > 0
 		for user := range a.Members {
 			r.homes[user] = cmp.Or(r.homes[user], a.Name)
 		}
@@ -50,24 +54,32 @@ func newRules(config *Config) *rules {
 		r.qos[q.Name], r.topQOS = &qos{QOS: q}, max(r.topQOS, q.Priority)
 	}
 	for _, q := range r.QOS {
-		r.heightOf(r.qos[q.Name])
+		r.preempts = r.heightOf(r.qos[q.Name]) > 0 || r.preempts
 	}
 	for _, p := range r.Partitions {
-		r.partitions[p.Name], r.topPartition, r.baseTier = p, max(r.topPartition, p.Priority), min(r.baseTier, p.Tier)
+		r.partitions[p.Name], r.topPartition, r.tiers = p, max(r.topPartition, p.Priority), append(r.tiers, p.Tier)
 	}
+	slices.Sort(r.tiers)
+	r.tiers = slices.Compact(r.tiers)
+	r.preempts = r.preempts || len(r.tiers) > 1
 	for _, reservation := range r.Reservations {
 		r.windows = append(r.windows, newWindow(reservation))
 	}
 	return r
 }
 
-func (r *rules) heightOf(q *qos) int {
+func (r *rules) heightOf(q *qos) uint16 {
 	if q.height == 0 {
 		for _, name := range q.Preempts {
 			q.height = max(q.height, r.heightOf(r.qos[name])+1)
 		}
 	}
 	return q.height
+}
+
+// tierOf counts the tiers below a partition's.
+func (r *rules) tierOf(name proto.PartitionName) uint16 {
+	return uint16(slices.Index(r.tiers, r.partitions[name].Tier))
 }
 
 // lineage returns an account and those above it, nearest first.
@@ -111,29 +123,37 @@ func (r *rules) among(p party, users []proto.UserName, accounts []string) bool {
 }
 
 // authorize says why a settled party may not use its account or QOS.
-func (r *rules) authorize(p party) (proto.Reason, error) {
+func (r *rules) authorize(p party) refusal {
 	if len(r.accounts) > 0 && !r.mayUseAccount(p, p.account) {
-		open := slices.DeleteFunc(slices.Collect(maps.Keys(r.accounts)), func(name string) bool { return !r.mayUseAccount(p, name) })
-		switch {
-		case len(open) == 0:
-			return proto.ReasonInvalidAccount, forbidden("user %s is a member of no account; ask an administrator to add them to one", showName(p.user))
-		case r.accounts[p.account] == nil:
-			return proto.ReasonInvalidAccount, invalid("there is no account %.64q; %s", p.account, alternatives(p.account, open))
-		}
-		return proto.ReasonInvalidAccount, forbidden("user %s is no member of account %s; %s", showName(p.user), p.account, alternatives(p.account, open))
+		return refusal{proto.ReasonInvalidAccount, r.denyAccount(p)}
 	}
 	if p.qos != "" && !r.mayUseQOS(p, p.qos) {
-		open := slices.DeleteFunc(slices.Collect(maps.Keys(r.qos)), func(name string) bool { return !r.mayUseQOS(p, name) })
-		fix := "leave out --qos"
-		if len(open) > 0 {
-			fix = alternatives(p.qos, open)
-		}
-		if r.qos[p.qos] == nil {
-			return proto.ReasonInvalidQOS, invalid("there is no QOS %.64q; %s", p.qos, fix)
-		}
-		return proto.ReasonInvalidQOS, forbidden("user %s may not use QOS %s; %s", showName(p.user), p.qos, fix)
+		return refusal{proto.ReasonInvalidQOS, r.denyQOS(p)}
 	}
-	return "", nil
+	return refusal{}
+}
+
+func (r *rules) denyAccount(p party) error {
+	open := slices.DeleteFunc(slices.Collect(maps.Keys(r.accounts)), func(name string) bool { return !r.mayUseAccount(p, name) })
+	switch {
+	case len(open) == 0:
+		return forbidden("user %s is a member of no account; ask an administrator to add them to one", showName(p.user))
+	case r.accounts[p.account] == nil:
+		return invalid("there is no account %.64q; %s", p.account, alternatives(p.account, open))
+	}
+	return forbidden("user %s is no member of account %s; %s", showName(p.user), p.account, alternatives(p.account, open))
+}
+
+func (r *rules) denyQOS(p party) error {
+	open := slices.DeleteFunc(slices.Collect(maps.Keys(r.qos)), func(name string) bool { return !r.mayUseQOS(p, name) })
+	fix := "leave out --qos"
+	if len(open) > 0 {
+		fix = alternatives(p.qos, open)
+	}
+	if r.qos[p.qos] == nil {
+		return invalid("there is no QOS %.64q; %s", p.qos, fix)
+	}
+	return forbidden("user %s may not use QOS %s; %s", showName(p.user), p.qos, fix)
 }
 
 func (r *rules) mayUseAccount(p party, name string) bool {
@@ -169,9 +189,11 @@ type termsKey struct {
 }
 
 // clout is the right to preempt: by the partition's tier, then by the QOS's height.
-type clout struct{ tier, height int }
+type clout struct{ tier, height uint16 }
 
-func (c clout) compare(d clout) int { return cmp.Or(c.tier-d.tier, c.height-d.height) }
+func (c clout) compare(d clout) int {
+	return cmp.Or(cmp.Compare(c.tier, d.tier), cmp.Compare(c.height, d.height))
+}
 
 func (r *rules) termsOf(p party, partition proto.PartitionName) *terms {
 	key := termsKey{r.settle(p), partition}
@@ -187,6 +209,7 @@ func (r *rules) termsOf(p party, partition proto.PartitionName) *terms {
 		m := r.meters[key]
 		if m == nil {
 			m = &meter{meterKey: key, limits: limits, guarantee: guarantee, runs: map[*tenure]struct{}{}}
+			m.bay.meter = m
 			r.meters[key] = m
 		}
 		if t.meters = append(t.meters, m); guarantee > 0 {
@@ -210,7 +233,7 @@ func (r *rules) termsOf(p party, partition proto.PartitionName) *terms {
 	}
 	own := r.partitions[partition]
 	bindGroup(partitionGroup, string(partition), own.Limits, own.PerUser, 0)
-	t.tier, t.partitionPriority = own.Tier, fraction(own.Priority, r.topPartition)
+	t.tier, t.partitionPriority = r.tierOf(partition), fraction(own.Priority, r.topPartition)
 	return t
 }
 

@@ -15,6 +15,7 @@ import (
 
 // checkBooks checks that passes left nothing behind, and that the indices are true.
 func (c *cluster) checkBooks() {
+	c.standDown()
 	vacant, ending := 0, 0
 	for name, info := range c.infos {
 		n := c.nodes[name]
@@ -32,8 +33,15 @@ func (c *cluster) checkBooks() {
 			ending++
 		}
 	}
-	got := [...]int{c.vacancies.Len(), c.ends.Len(), len(c.queue.entries), len(c.queue.byIndex) - len(c.queue.unused)}
-	if want := [...]int{vacant, ending, len(c.waiting), len(c.queue.classes)}; got != want {
+	queued, classes := 0, map[Class]bool{}
+	for _, r := range c.queue.requests {
+		queued += r.jobs.Len()
+	}
+	for id := range c.waiting {
+		classes[c.classes[id]] = true
+	}
+	got := [...]int{c.vacancies.Len(), c.ends.Len(), queued, len(c.queue.classes)}
+	if want := [...]int{vacant, ending, len(c.waiting), len(classes)}; got != want {
 		c.t.Fatalf("vacancies, ends, jobs and classes number %v; want %v", got, want)
 	}
 	for _, m := range c.rules.meters {

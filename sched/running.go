@@ -43,7 +43,7 @@ func (s *Scheduler) Occupy(r Run) {
 	}
 	s.book(t.booking)
 	s.meter(t)
-	s.settled = nil
+	s.changed = true
 }
 
 // Vacate frees what a job holds, if anything, and charges for its run. The
@@ -55,7 +55,7 @@ func (s *Scheduler) Vacate(now proto.Time, id proto.JobID) []Record {
 	}
 	delete(s.running, id)
 	s.evacuate(t)
-	t.gone, s.settled, s.clock = true, nil, max(s.clock, now)
+	t.gone, s.changed, s.clock = true, true, max(s.clock, now)
 	return s.charge(now, t)
 }
 
@@ -72,6 +72,7 @@ func (s *Scheduler) meter(t *tenure) {
 func (s *Scheduler) evacuate(t *tenure) {
 	s.release(t.booking)
 	s.gains++
+	s.gain(t.parts, t.terms)
 	for _, m := range t.terms.meters {
 		delete(m.runs, t)
 		m.used = m.used.minus(useOf(t.size))

@@ -44,8 +44,10 @@ type shape struct {
 	defaultMemPerCPU                 proto.MiB
 	exclusive                        bool
 
-	// floor is the least that a node must take to be of use.
-	floor load
+	// floor is the least that a node must take to be of use, and fewest the
+	// least number of nodes that could hold the totals.
+	floor  load
+	fewest int
 }
 
 // load is a number of tasks, and of GPUs from a shape's total.
@@ -267,10 +269,11 @@ func (sh *shape) deriveNodes(r proto.Resources) error {
 	return nil
 }
 
-// raiseFloor works out the floor, given the most that any node can take.
+// raiseFloor works out floor and fewest, given the most that any node can take.
 func (sh *shape) raiseFloor(most load) {
 	others := sh.maxNodes - 1
 	sh.floor = load{max(1, sh.tasks-others*most.tasks), max(min(sh.gpus, 1), sh.gpus-others*most.gpus)}
+	sh.fewest = max(ceilDiv(sh.tasks, max(most.tasks, 1)), ceilDiv(sh.gpus, max(most.gpus, 1)))
 }
 
 func (sh *shape) wantsGPUs() bool {

@@ -25,6 +25,8 @@ type slot struct {
 	// A claim holds its room from now on, while its victims stop. They are gone by ready.
 	ready   proto.Time
 	victims []*tenure
+	// standing is the job's when it was promised.
+	standing standing
 	// held is its booking, while a pass holds it.
 	held *booking
 }
@@ -62,6 +64,15 @@ func (c *class) longest(r *route, t proto.Time) proto.Duration {
 // acceptable is the least time limit that they take from a start at t.
 func (c *class) acceptable(r *route, t proto.Time) proto.Duration {
 	return cmp.Or(c.timeMin, c.longest(r, t))
+}
+
+// briefest is the least that they take from a start at t on any of their ways.
+func (c *class) briefest(t proto.Time) proto.Duration {
+	limit := proto.Unlimited
+	for _, r := range c.ways {
+		limit = min(limit, c.acceptable(r, t))
+	}
+	return limit
 }
 
 // lastStart is the latest start from which they can meet their deadline.
@@ -198,7 +209,11 @@ func (p *pass) startNow(c *class, kept *slot) *slot {
 
 func (p *pass) startOn(c *class, r *route, limit proto.Duration) *slot {
 	tried, until := p.attempt(r), p.now.Add(limit)
-	if tried.blocked != 0 && until >= tried.blocked || p.excess(c.termsOn(r), useOf(r.least), p.now, limit).meter != nil {
+	if tried.blocks(until) {
+		return nil
+	}
+	if p.excess(c.termsOn(r), useOf(r.least), p.now, limit).meter != nil {
+		p.capped = true
 		return nil
 	}
 	bid := p.bidDuring(r, p.now, until)
@@ -208,7 +223,9 @@ func (p *pass) startOn(c *class, r *route, limit proto.Duration) *slot {
 		return nil
 	}
 	tried.fitted = max(tried.fitted, until)
-	return p.accept(c, r, p.now, offers, func(r *route) []offer { return r.lay(p.candidates(r), bid) })
+	sl := p.accept(c, r, p.now, offers, func(r *route) []offer { return r.lay(p.candidates(r), bid) })
+	p.capped = p.capped || sl == nil
+	return sl
 }
 
 // hasFitted reports whether c's jobs have no limits, and this pass has seen room for their like.

@@ -20,7 +20,7 @@ type booking struct {
 	// It is a running job's, or a slot's that a pass holds.
 	tenure *tenure
 	slot   *slot
-	// evicted is true while a search for victims supposes it gone.
+	// evicted is true while a search for room supposes it gone.
 	evicted bool
 }
 

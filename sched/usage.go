@@ -48,7 +48,7 @@ func (s *Scheduler) Restore(records ...Record) {
 			s.ledger.spent[termsKey{party{x.User, x.Account, x.QOS}, x.Partition}] = *x
 		}
 	}
-	s.ledger.end, s.settled = 0, nil
+	s.ledger.end, s.changed = 0, true
 }
 
 func (s *Scheduler) charge(now proto.Time, t *tenure) (records []Record) {
@@ -89,6 +89,7 @@ func (s *Scheduler) turnPeriod(now proto.Time) {
 	l.start, l.end = s.rules.LimitPeriod.Around(now)
 	for _, m := range s.rules.meters {
 		m.spent = 0
+		s.ease(m)
 	}
 	for k, spent := range l.spent {
 		if spent.Since >= l.start {

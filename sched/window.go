@@ -47,6 +47,20 @@ func (r *rules) window(name string) (*window, error) {
 	return nil, invalid("there is no reservation %.64q; %s", name, alternatives(name, names))
 }
 
+// admitTo returns when a party's jobs must have left a window, or zero.
+func (r *rules) admitTo(name string, p party) (closes proto.Time, err error) {
+	switch w, err := r.window(name); {
+	case err != nil:
+		return 0, err
+	case !r.among(p, w.Users, w.Accounts):
+		return 0, forbidden("reservation %s is not for user %s; leave out --reservation, or ask an administrator", w.Name, showName(p.user))
+	case w.End == proto.Never:
+		return 0, nil
+	default:
+		return w.End, nil
+	}
+}
+
 func (r *rules) windowsOn(n *node) []*window {
 	return slices.DeleteFunc(slices.Clone(r.windows), func(w *window) bool { return !w.covers(n) })
 }
@@ -90,7 +104,6 @@ func (p *pass) markWindows() {
 		if w.End <= p.now {
 			continue
 		}
-		p.windowed = true
 		var parts []part
 		for _, n := range p.known {
 			if slices.Contains(n.windows, w) {
@@ -104,6 +117,7 @@ func (p *pass) markWindows() {
 				p.ends.ReplaceOrInsert(mark)
 				p.onUndo(func() { p.ends.Delete(mark) })
 				p.dueAt(edge)
+				p.edge = min(p.edge, edge)
 			}
 		}
 	}

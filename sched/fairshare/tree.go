@@ -77,7 +77,7 @@ func (t *Tree) Configure(now proto.Time, policy proto.Policy) {
 
 // plant builds the tree that the policy describes.
 func (t *Tree) plant(policy proto.Policy) {
-	t.policy, t.root, t.stale = policy, &node{shares: 1}, true
+	t.policy, t.root, t.stale = policy, &node{shares: 1, factor: 1}, true
 	t.accounts, t.users = map[string]*node{"": t.root}, map[Association]*node{}
 	for _, a := range policy.Accounts {
 		t.accounts[a.Name] = &node{Association: Association{Account: a.Name}, shares: *cmp.Or(a.Shares, new(1))}
@@ -99,7 +99,8 @@ func (t *Tree) account(name string) *node {
 
 func (t *Tree) user(a Association) *node {
 	if t.users[a] == nil {
-		t.users[a], t.stale = t.account(a.Account).adopt(&node{Association: a, shares: 1}), true
+		account := t.account(a.Account)
+		t.users[a], t.stale = account.adopt(&node{Association: a, shares: 1, factor: account.factor}), true
 	}
 	return t.users[a]
 }
