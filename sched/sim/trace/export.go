@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"gangway/gres"
 	"gangway/proto"
+	"gangway/proto/lazy"
 )
 
 // ExportCommand writes a cluster's history as a trace.
@@ -53,11 +53,11 @@ func (t *Trace) readExportedJob(r *row) {
 	t.add(j)
 }
 
-var clockText = regexp.MustCompile(`^(?:(\d{1,4})-)?(\d{1,5}):(\d\d):(\d\d)$`)
+var clockText = lazy.Regexp(`^(?:(\d{1,4})-)?(\d{1,5}):(\d\d):(\d\d)$`)
 
 // clock reads [D-]HH:MM:SS to the second, where proto.ParseDuration would round.
 func (f *fields) clock(name, text string) (d proto.Duration) {
-	parts := clockText.FindStringSubmatch(text)
+	parts := clockText().FindStringSubmatch(text)
 	if parts == nil {
 		f.fail(name, text, errors.New("write HH:MM:SS or D-HH:MM:SS"))
 		return 0

@@ -176,7 +176,7 @@ func FuzzRead(f *testing.F) {
 		}
 		previous := earliest
 		for _, j := range got.Jobs {
-			if j.Run <= 0 || j.Limit != 0 && j.Run > j.Limit || j.Submit < previous || j.User == "" || !jobID.MatchString(j.ID) {
+			if j.Run <= 0 || j.Limit != 0 && j.Run > j.Limit || j.Submit < previous || j.User == "" || !jobID().MatchString(j.ID) {
 				t.Fatalf("got %+v", j)
 			}
 			previous = j.Submit

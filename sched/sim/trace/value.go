@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"time"
 
 	"gangway/proto"
+	"gangway/proto/lazy"
 )
 
 // These bounds keep the simulator's sums from overflowing.
@@ -21,9 +21,9 @@ var (
 	earliest = proto.At(time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC))
 	latest   = proto.At(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
 
-	decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	decimal = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 	// jobID keeps ids plain, so that a schedule is safe in a spreadsheet.
-	jobID = regexp.MustCompile(`^\d[\w.+]*$`)
+	jobID = lazy.Regexp(`^\d[\w.+]*$`)
 )
 
 // fields reads the values of one row, and keeps the first error.
@@ -38,7 +38,7 @@ func (f *fields) fail(name, text string, why error) {
 func (f *fields) number(name, text string, limit float64) float64 {
 	n, err := strconv.ParseFloat(text, 64)
 	switch {
-	case !decimal.MatchString(text):
+	case !decimal().MatchString(text):
 		f.fail(name, text, errors.New("write a plain number, such as 1234 or 1234.5"))
 	case err != nil || math.Abs(n) > limit:
 		f.fail(name, text, fmt.Errorf("the most is %.0f; check the column and its unit", limit))
@@ -61,7 +61,7 @@ func (f *fields) seconds(name, text string) proto.Duration {
 }
 
 func (f *fields) id(name, text string) string {
-	if len(text) > 64 || !jobID.MatchString(text) {
+	if len(text) > 64 || !jobID().MatchString(text) {
 		f.fail(name, text, errors.New("write a job's number, such as 42 or 42_7"))
 	}
 	return text
