@@ -9,7 +9,8 @@ import (
 // absence says what a route waits for, which the nodes as they are cannot
 // serve however idle they become.
 func (s *Scheduler) absence(r *route) string {
-	var away, impaired []*node
+	var impaired []*node
+	away := make([]*node, 0, len(s.absent.nodes))
 	for _, n := range s.known {
 		switch _, suits := r.bidEmpty(n); {
 		case !suits:
@@ -20,13 +21,27 @@ func (s *Scheduler) absence(r *route) string {
 		}
 	}
 	var causes []string
-	if away != nil {
-		causes = append(causes, "nodes that are down, drained or out of reach: "+nameNodes(away)+ownWord(away))
+	if len(away) > 0 {
+		causes = append(causes, s.nameAway(away))
 	}
 	if impaired != nil {
 		causes = append(causes, "GPUs that are withheld on "+nameNodes(impaired)+": "+r.firstWithheld(impaired))
 	}
 	return "it needs " + strings.Join(causes, "; or ")
+}
+
+// absent is a list of nodes with its words, as of a version. Many routes wait for the same ones.
+type absent struct {
+	version uint64
+	nodes   []*node
+	words   string
+}
+
+func (s *Scheduler) nameAway(nodes []*node) string {
+	if s.absent.version != s.version || !slices.Equal(s.absent.nodes, nodes) {
+		s.absent = absent{s.version, nodes, "nodes that are down, drained or out of reach: " + nameNodes(nodes) + ownWord(nodes)}
+	}
+	return s.absent.words
 }
 
 // impaired reports whether n would take more of the shape if it withheld no GPU.

@@ -16,8 +16,9 @@ type bay struct {
 	index int
 
 	// floor is the least that a node must have free to be of use to one of the ways.
-	ways  []*route
-	floor footprint
+	ways   []*route
+	floor  footprint
+	notice notice
 	// least is no more than what any of the classes would add to the meter.
 	meter *meter
 	least use

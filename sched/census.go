@@ -35,8 +35,12 @@ func (s *Scheduler) SetNode(info *proto.Node) {
 
 // sameOffer reports whether two descriptions of a node are alike to placement.
 func sameOffer(a, b *proto.Node) bool {
+	return alike(a, b) && maps.Equal(a.Labels, b.Labels)
+}
+
+func alike(a, b *proto.Node) bool {
 	return a.CPUs == b.CPUs && a.Memory == b.Memory && a.Weight == b.Weight && a.OnlyUser == b.OnlyUser && a.Pool == b.Pool &&
-		maps.Equal(a.Labels, b.Labels) && slices.Equal(a.Features, b.Features) && slices.Equal(a.Partitions, b.Partitions) &&
+		slices.Equal(a.Features, b.Features) && slices.Equal(a.Partitions, b.Partitions) &&
 		slices.Equal(a.Stocks, b.Stocks) && sameDevices(a.Devices, b.Devices)
 }
 
@@ -83,6 +87,12 @@ const (
 
 func (s *Scheduler) enlist(n *node) {
 	at, _ := slices.BinarySearchFunc(s.known, n, compareNodes)
+	n.kind = s.version
+	for _, neighbour := range s.known[max(at-1, 0):min(at+1, len(s.known))] {
+		if alike(neighbour.info, n.info) {
+			n.kind = neighbour.kind
+		}
+	}
 	s.known = slices.Insert(s.known, at, n)
 	s.census(n, 1)
 	before, last := 0, len(s.known)-1

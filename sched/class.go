@@ -34,7 +34,30 @@ type class struct {
 
 	// What listings show, from any goroutine, of the jobs that have no note in the plan.
 	priority atomic.Uint32
-	wait     atomic.Pointer[Wait]
+	notice   atomic.Pointer[notice]
+}
+
+// notice holds a reason. The classes that wait alike share their bay's, so that
+// it is new for all of them once a pass has looked at one.
+type notice struct{ atomic.Pointer[Wait] }
+
+// wait returns nil if the class has been given no reason.
+func (c *class) wait() *Wait {
+	if n := c.notice.Load(); n != nil {
+		return n.Load()
+	}
+	return nil
+}
+
+// post shows a reason, on a notice that others share or, without one, on its own.
+func (c *class) post(w *Wait, shared *notice) {
+	if shared == nil && w != nil {
+		shared = &notice{}
+	}
+	if shared != nil {
+		shared.Store(w)
+	}
+	c.notice.Store(shared)
 }
 
 type classKey struct {

@@ -109,6 +109,16 @@ func (c *cluster) end(id proto.JobID) {
 	}
 }
 
+// release frees the last share of a run that has several.
+func (c *cluster) release(id proto.JobID) {
+	if r := c.runs[id]; len(r.Shares) > 1 {
+		last := len(r.Shares) - 1
+		c.Release(id, r.Shares[last].Node)
+		r.Shares = r.Shares[:last]
+		c.runs[id] = r
+	}
+}
+
 // finish ends a run, and requeues the job if it was preempted so.
 func (c *cluster) finish(id proto.JobID) {
 	r := c.runs[id]
@@ -129,7 +139,9 @@ func (c *cluster) occupy(r run) {
 
 // restart replaces the scheduler with one that knows only what was stored.
 func (c *cluster) restart() {
+	bounds := c.bounds
 	c.Scheduler = New(c.config)
+	c.bounds = bounds
 	for _, data := range c.stored {
 		var record Record
 		if err := codec.Unmarshal(data, &record); err != nil {
@@ -152,7 +164,7 @@ func (c *cluster) why(id proto.JobID) Wait { return c.plan.Why(id, c.classes[id]
 
 // settle carries out passes until nothing more starts or is preempted.
 func (c *cluster) settle(batch int) (started []run) {
-	for more := true; more; more = len(c.plan.Starts) == batch || len(c.plan.Preemptions) > 0 {
+	for more := true; more; more = len(c.plan.Starts) == batch || len(c.plan.Preemptions) > 0 || c.plan.Due == c.now+1 {
 		c.plan = c.Pass(c.now, batch)
 		for _, s := range c.plan.Starts {
 			j := c.waiting[s.Job]

@@ -12,6 +12,8 @@ type hearing struct {
 	// meter whose limits alone would keep them from starting, if there is one.
 	wait   *Wait
 	holder *meter
+	// notice is that of its bay, if the reason would be the same for any class there.
+	notice *notice
 
 	// fresh is true if the class is new to a top-up.
 	fresh bool
@@ -21,6 +23,13 @@ type hearing struct {
 }
 
 func (h *hearing) refuse(capped bool) { h.refused, h.capped = true, h.capped || capped }
+
+// share is for a reason that has only to do with the route, if there is just one.
+func (h *hearing) share() {
+	if c := h.class; len(c.ways) == 1 {
+		h.notice = &c.home.notice
+	}
+}
 
 var (
 	tooLate      = &Wait{Reason: proto.ReasonDeadline, Detail: "it can no longer finish by its deadline"}
@@ -54,7 +63,9 @@ func (p *pass) examine(c *class) hearing {
 		b.oldest = nil
 	}
 	// One that only lacks nodes stays in its bay, to be drawn when they come.
-	h.closed, h.refused = true, c.stuck != nil && c.home != nil
+	if h.closed, h.refused = true, c.stuck != nil && c.home != nil; h.refused && h.wait == c.stuck {
+		h.share()
+	}
 	return h
 }
 
@@ -122,7 +133,7 @@ func (h *hearing) bay() *bay {
 func (p *pass) record(h *hearing) (news bool) {
 	c := h.class
 	if c.priority.Store(h.priority); h.closed {
-		c.wait.Store(h.wait)
+		c.post(h.wait, h.notice)
 	}
 	switch {
 	case h.started || !h.closed:

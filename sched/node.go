@@ -21,6 +21,8 @@ type node struct {
 	// info is nil while the node is unknown; changed is the version that set it.
 	info    *proto.Node
 	changed uint64
+	// kind is the same for neighbours that are alike but for their names and labels.
+	kind uint64
 	// planned is true for one that a pool could add.
 	planned bool
 	// gained is true while it is among the scheduler's nodes of that name, and

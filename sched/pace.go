@@ -35,7 +35,7 @@ type bounds struct {
 	topUpWork, sweepWork int
 }
 
-var defaultBounds = bounds{shortQueue: 1024, fewNodes: 128, cheapWork: 4000, front: 128, shortlist: 32, topUpWork: 3000, sweepWork: 50_000}
+var defaultBounds = bounds{shortQueue: 1024, fewNodes: 128, cheapWork: 4000, front: 128, shortlist: 32, topUpWork: 3000, sweepWork: 20_000}
 
 // pace says when the next review is.
 type pace struct {
@@ -97,10 +97,12 @@ func (p *pass) toppedUp() {
 
 // setDue says when the next pass is, and for how long this one's plan would do for it.
 func (p *pass) setDue() {
-	if p.plan.Due = p.pace.due; p.restless && p.rules.Backfill.Enabled && !p.over() {
+	switch pc := &p.pace; {
+	case (p.restless || len(p.queue.fresh) > 0 && !p.pace.eager) && p.rules.Backfill.Enabled && !p.over():
 		p.plan.Due = p.now + 1
-	}
-	if p.plan.expires = p.plan.Due; p.now < p.pace.stale {
-		p.plan.expires = min(p.plan.expires, p.pace.stale)
+	case p.now < pc.stale:
+		p.plan.Due, p.plan.expires = pc.due, min(pc.due, pc.stale)
+	default:
+		p.plan.Due, p.plan.expires = pc.due, pc.due
 	}
 }

@@ -166,6 +166,8 @@ const (
 	served outcome = iota
 	later
 	turnedAway
+	// passedOn leaves the job to the next top-up.
+	passedOn
 )
 
 // walk serves the jobs in order of standing, and then the ones put off for
@@ -218,6 +220,7 @@ func (p *pass) serve(l *line) (putOff []*turn) {
 			}
 		case turnedAway:
 			t.hearing.closed = true
+		case passedOn:
 		}
 	}
 	return append(putOff, shallow...)

@@ -52,7 +52,7 @@ func (p *Plan) Why(id proto.JobID, class Class) Wait {
 		if n := p.jobs[id]; n.class == c {
 			return n.read()
 		}
-		if shared := c.wait.Load(); shared != nil && id <= p.newest {
+		if shared := c.wait(); shared != nil && id <= p.newest {
 			w = *shared
 		}
 	}
@@ -122,6 +122,7 @@ func (p *pass) judge(h *hearing) (r *route, x excess, queued bool) {
 	}
 	tried := p.rivalry(r)
 	h.wait = r.behind(cmp.Or(tried.first, tried.rival))
+	h.share()
 	return r, x, true
 }
 

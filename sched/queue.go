@@ -228,7 +228,7 @@ func (s *Scheduler) Enqueue(j Job) Class {
 	c.backlog.copies += max(j.Count, 0) - e.count
 	e.count = max(j.Count, 0)
 	s.revoke(e, e.count)
-	if c.head == e || c.wait.Load() == nil {
+	if c.head == e || c.wait() == nil {
 		q.refresh(c)
 	}
 	return Class{c}

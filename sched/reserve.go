@@ -15,7 +15,10 @@ func (p *pass) reserve(c *class, kept *slot) *slot {
 	if kept != nil && kept.isClaim() {
 		kept = nil
 	}
-	routes := slices.DeleteFunc(slices.Clone(c.routes), func(r *route) bool { return p.limitOn(c, r).meter != nil })
+	routes := c.routes
+	if len(c.meters) > 0 {
+		routes = slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return p.limitOn(c, r).meter != nil })
+	}
 	best := kept
 	if kept == nil || kept.gains != p.gains {
 		for _, r := range routes {
@@ -34,14 +37,8 @@ func (p *pass) reserve(c *class, kept *slot) *slot {
 		return best
 	}
 	// Staying on the same nodes lets them drain.
-	if kept != nil {
-		if sl := p.drain(c, kept.route, nodesIn(kept.parts)); sl != nil {
-			if slices.Equal(sl.parts, kept.parts) {
-				sl.parts = kept.parts // by which a review knows that nothing has come free
-			}
-			*kept = *sl
-			return kept
-		}
+	if kept != nil && p.redrain(c, kept) {
+		return kept
 	}
 	for _, r := range routes {
 		if sl := p.drain(c, r, p.nearestFree(r)); sl != nil {
@@ -155,6 +152,23 @@ func (p *pass) drain(c *class, r *route, nodes []*node) *slot {
 		return p.accept(c, r, someday, offers, place)
 	}
 	return nil
+}
+
+// redrain places a reservation for someday again on its nodes, where it may get
+// devices that are nearer to being free. It reports whether there is still room.
+func (p *pass) redrain(c *class, kept *slot) bool {
+	if first := kept.parts[0]; len(kept.parts) == 1 && first.devices == 0 && first.stock == nil && kept.from == someday && first.node.unclaimed().covers(first.amount) {
+		return true
+	}
+	sl := p.drain(c, kept.route, nodesIn(kept.parts))
+	if sl == nil {
+		return false
+	}
+	if slices.Equal(sl.parts, kept.parts) {
+		sl.parts = kept.parts // by which a review knows that nothing has come free
+	}
+	*kept = *sl
+	return true
 }
 
 // nearestFree returns r's nodes, with those first that jobs without a time

@@ -36,7 +36,7 @@ func (p *pass) walkFront(classes []*class) {
 	l, futile := p.front(classes), 0
 	p.visit = func(t *turn) outcome {
 		outcome := p.decide(t)
-		if outcome == turnedAway && !t.overdue {
+		if outcome != served && !t.overdue {
 			futile++
 		}
 		return outcome
@@ -99,16 +99,21 @@ func (p *pass) decide(t *turn) outcome {
 	for ; t.copies > 0 && !p.over(); t.copies-- {
 		inFront := p.firm[c] > 0 || p.mayReserve(c)
 		promise, kept := p.recall(t.entry)
-		putOff := promise == nil && !inFront && p.mayPutOff()
+		backfills := promise == nil && !inFront && p.rules.Backfill.Enabled
+		putOff, waits := backfills && p.mayPutOff(), later
+		if backfills && p.subject == nil && !p.isShort() {
+			// It must not pass the jobs that this review does not see.
+			putOff, waits = true, passedOn
+		}
 		if putOff && p.hasFitted(c) {
-			return later
+			return waits
 		}
 		var sl *slot
 		if inFront || p.rules.Backfill.Enabled {
 			sl = p.startNow(c, kept)
 		}
 		if sl != nil && putOff {
-			return later
+			return waits
 		}
 		if sl == nil {
 			sl = p.preempt(t.entry, kept)

@@ -44,7 +44,8 @@ type route struct {
 	grows   bool
 
 	// work is the scheduler's count, to which each look at a node adds.
-	work *int
+	work      *int
+	lastEmpty verdict
 	// said is the reason that its jobs were last given, with the job ahead of them, if any.
 	said      *Wait
 	saidRival proto.JobID
@@ -126,11 +127,25 @@ func (r *route) bid(free func(*node) amount) bidder {
 }
 
 // bidEmpty makes offers as if every node were empty, available and sound.
-func (r *route) bidEmpty(n *node) (offer, bool) {
-	if !r.admits(n) {
-		return offer{}, false
+func (r *route) bidEmpty(n *node) (o offer, ok bool) {
+	if last := &r.lastEmpty; n.kind != 0 && n.kind == last.kind && n.info != nil {
+		*r.work++
+		return offer{n, n.total, last.load}, last.ok
 	}
-	return r.offer(n, n.total)
+	if r.admits(n) {
+		o, ok = r.offer(n, n.total)
+	}
+	if r.barred == nil && r.listed == nil && r.window == nil {
+		r.lastEmpty = verdict{n.kind, o.load, ok}
+	}
+	return o, ok
+}
+
+// verdict is what the empty nodes of one kind offer to a route that names no nodes.
+type verdict struct {
+	kind uint64
+	load load
+	ok   bool
 }
 
 func (r *route) place(candidates iter.Seq[*node], bid bidder) []offer {
@@ -222,6 +237,7 @@ func (s *Scheduler) survey(r *route, res proto.Resources) error {
 		}
 		if most != (load{}) {
 			r.raiseFloor(most)
+			r.lastEmpty = verdict{}
 		}
 	}
 	narrow := r.narrow()

@@ -15,6 +15,7 @@ import (
 
 // checkBooks checks that passes left nothing behind, and that the indices are true.
 func (c *cluster) checkBooks() {
+	c.checkBays()
 	c.standDown()
 	vacant, ending := 0, 0
 	for name, info := range c.infos {

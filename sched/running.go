@@ -1,6 +1,10 @@
 package sched
 
-import "gangway/proto"
+import (
+	"slices"
+
+	"gangway/proto"
+)
 
 // tenure is a running job.
 type tenure struct {
@@ -44,6 +48,21 @@ func (s *Scheduler) Occupy(r Run) {
 	s.book(t.booking)
 	s.meter(t)
 	s.changed = true
+}
+
+// Release frees one node's share of a job that still holds others.
+func (s *Scheduler) Release(id proto.JobID, name proto.NodeName) {
+	t, n := s.running[id], s.nodes[name]
+	if t == nil {
+		return
+	}
+	if i := slices.IndexFunc(t.parts, func(p part) bool { return p.node == n }); i >= 0 {
+		t.parts = slices.Delete(t.parts, i, i+1)
+		s.releaseOn(n, t.booking)
+		s.gainOn(n)
+		s.gains++
+		s.changed = true
+	}
 }
 
 // Vacate frees what a job holds, if anything, and charges for its run. The

@@ -56,6 +56,7 @@ type Scheduler struct {
 	version uint64
 	routes  map[routeKey]*route
 	cached  int // bytes of routes
+	absent  absent
 	// gains rises whenever a waiting job might now fit sooner than promised,
 	// and releases whenever something that a pass held is let go.
 	gains    uint64

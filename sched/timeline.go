@@ -96,15 +96,19 @@ func (s *Scheduler) book(b *booking) {
 
 func (s *Scheduler) release(b *booking) {
 	s.ends.Delete(b)
-	isB := func(t tenant) bool { return t.booking == b }
 	for _, p := range b.parts {
-		if n := p.node; b.from == 0 {
-			n.running = slices.DeleteFunc(n.running, isB)
-			s.reindex(n)
-		} else {
-			n.reserved = slices.DeleteFunc(n.reserved, isB)
-			s.rerank(n)
-		}
+		s.releaseOn(p.node, b)
+	}
+}
+
+func (s *Scheduler) releaseOn(n *node, b *booking) {
+	isB := func(t tenant) bool { return t.booking == b }
+	if b.from == 0 {
+		n.running = slices.DeleteFunc(n.running, isB)
+		s.reindex(n)
+	} else {
+		n.reserved = slices.DeleteFunc(n.reserved, isB)
+		s.rerank(n)
 	}
 }
 
