@@ -64,7 +64,7 @@ func confinedSystem(ctx context.Context, bin string, progress io.Writer) (*syste
 }
 
 // slurmProfiles are those of slurm-up.sh.
-var slurmProfiles = []string{"default", "tuned", "fast", "packed"}
+var slurmProfiles = []string{"default", "tuned", "deferred", "fast", "packed"}
 
 // slurmSystems returns a system for each profile.
 func slurmSystems(scripts string) (systems []*system, err error) {

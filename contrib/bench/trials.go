@@ -41,6 +41,8 @@ var (
 	plainProfiles = []string{"fast", "default", "tuned"}
 	// Tuned fills the CPUs once in many seconds, for a fraction of the others' rate.
 	rateProfiles = []string{"packed", "fast", "default"}
+	// Under the others each submission reads the whole queue, and so is slower than the last.
+	queueProfiles = []string{"deferred"}
 )
 
 func (z sizes) trials() []trial {
@@ -62,7 +64,7 @@ func (z sizes) trials() []trial {
 		rate("jobs", fmt.Sprintf("%d separate jobs from %d clients", z.jobs, z.clients), 3, z.separateJobs),
 		z.latency("submit", "One gsub, sbatch", 1, submitCommand),
 		z.latency("run", "One grun true, srun true", 1.5, launchCommand),
-		{name: "queue", run: z.longQueue, entrants: slurmOnce, profiles: plainProfiles, rows: []row{
+		{name: "queue", run: z.longQueue, entrants: slurmOnce, profiles: queueProfiles, rows: []row{
 			newRow("API, one job a request; sbatch", perSecond, 20),
 			newRow(fmt.Sprintf("API, %d jobs a request; sbatch", min(proto.MaxBatch, z.pending)), perSecond, 20),
 			newRow(fmt.Sprintf("gq, squeue of %d pending jobs", z.pending), milliseconds, 2),
