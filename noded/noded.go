@@ -103,7 +103,8 @@ func Run(ctx context.Context, process service.Process[Config]) error {
 // leaveCPUsToJobs has the daemon run on one CPU in eight. With more, the runtime
 // wakes an idle thread for each message, only to find it taken.
 func leaveCPUsToJobs() {
-	if timerslack.Widen(); os.Getenv("GOMAXPROCS") == "" {
+	timerslack.Allow(time.Millisecond) // the grain of QUIC's timers
+	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(min((runtime.GOMAXPROCS(0)+7)/8, 8))
 	}
 }

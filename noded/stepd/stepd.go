@@ -24,6 +24,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -61,7 +62,7 @@ func Run(socket string) error {
 		return fmt.Errorf("gnoded starts this program; it is not for running by hand (%w)", err)
 	}
 	inherited.Close()
-	timerslack.Widen()
+	timerslack.Allow(10 * time.Millisecond) // nothing waits for a timer on its way to start or to end
 	// Whatever gnoded's own parent left open must not reach a job.
 	_ = unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) // Linux has it since 5.11
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {

@@ -2,8 +2,7 @@
 //
 // Whenever a Go process has work, the runtime's monitor wakes every 20 µs, and
 // hands each system call that it finds under way to another thread. A launch is
-// little but short system calls, so that took a fifth of its CPU time. Nothing
-// that a node does needs a timer to be finer than a millisecond.
+// little but short system calls, so that took a fifth of its CPU time.
 package timerslack
 
 import (
@@ -14,15 +13,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	wide = time.Millisecond
-	// standard is the kernel's default.
-	standard = 50 * time.Microsecond
-)
+// standard is the kernel's default.
+const standard = 50 * time.Microsecond
 
-// Widen applies to every thread, present and future. With cgo it does nothing.
-func Widen() {
-	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(wide), 0)
+// Allow lets the timers of every thread, present and future, be that late. With
+// cgo it does nothing.
+func Allow(slack time.Duration) {
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(slack), 0)
 }
 
 // Standard calls start, which starts another's program, so that this inherits
@@ -30,7 +27,9 @@ func Widen() {
 func Standard(start func()) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	defer set(wide)
+	if own, err := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0); err == nil {
+		defer set(time.Duration(own))
+	}
 	set(standard)
 	start()
 }
