@@ -23,6 +23,8 @@ type Attempt struct {
 	unwant context.CancelFunc
 
 	// The table's lock guards these.
+	// lone is true of a script on one node, of which only the end is urgent.
+	lone     bool
 	statuses map[proto.StepID]link.Status
 	progress *link.Progress
 	lease    lease.Watch
@@ -96,11 +98,16 @@ func (a *Attempt) hear(news control.News) (end *link.Status) {
 func (a *Attempt) note(status link.Status) {
 	a.table.mu.Lock()
 	defer a.table.mu.Unlock()
-	if status.Phase > a.statuses[status.Ref.Step].Phase {
-		a.statuses[status.Ref.Step] = status
-		a.table.send(status)
-		broadcast(&a.changed)
+	if status.Phase <= a.statuses[status.Ref.Step].Phase {
+		return
 	}
+	a.statuses[status.Ref.Step] = status
+	if a.lone && status.Ref.Step == proto.BatchStep && status.Phase < link.Ended {
+		a.table.Reporter.SendSoon(link.Report{Status: &status})
+	} else {
+		a.table.send(status)
+	}
+	broadcast(&a.changed)
 }
 
 func (a *Attempt) noteProgress(progress *link.Progress) {

@@ -13,6 +13,7 @@ import (
 func (t *Table) begin(o link.Order, halfSetUp *Attempt) {
 	// Replaced, not reused, since the GPUs' monitor reads the old one's record.
 	a, address := t.add(recordOf(o.Job, t.Host.Name)), t.address
+	a.lone = len(a.record.Peers) == 1 && o.Job.Job.Spec.Kind == proto.ScriptJob
 	t.sys.Kernel.Go(0, func() {
 		if halfSetUp != nil {
 			t.sys.Hooks.Undo(halfSetUp)

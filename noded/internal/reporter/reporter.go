@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"gangway/proto"
 	"gangway/proto/link"
@@ -52,6 +53,19 @@ func (r *Reporter) Send(report link.Report) {
 	defer r.mu.Unlock()
 	if r.reports != nil {
 		r.reports.Put(report)
+	}
+}
+
+// patience is shorter than the start of a command that could tell the difference.
+const patience = 3 * time.Millisecond
+
+// SendSoon is Send for a report that nobody waits for, and that may go with the
+// next. Those that come together share a packet, and a commit.
+func (r *Reporter) SendSoon(report link.Report) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.reports != nil {
+		r.reports.PutLater(patience, report)
 	}
 }
 
