@@ -65,6 +65,7 @@ func TestEachLimitIsNamed(t *testing.T) {
 		open = append(open, c.send(t, ""))
 	}
 	harness.Eventually(t, "a connection is refused", func() bool {
+		open = append(open, c.send(t, "")) // one may have been refused, while the last command's still counted
 		return strings.Contains(c.Try("env", "GANGWAY_TIMEOUT=0s", "gq").Stderr, "has 20 connections open")
 	})
 	for _, conn := range open {
