@@ -14,7 +14,7 @@ func (s *Scheduler) absence(r *route) string {
 	for _, n := range s.known {
 		switch _, suits := r.bidEmpty(n); {
 		case !suits:
-		case !n.available():
+		case !n.available:
 			away = append(away, n)
 		case r.impaired(n):
 			impaired = append(impaired, n)

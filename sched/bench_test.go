@@ -30,7 +30,7 @@ func newLargeCluster(tb testing.TB, nodes int) *largeCluster {
 	config := testConfig()
 	config.Policy = proto.DefaultPolicy()
 	c := &largeCluster{Scheduler: New(config), random: rand.New(rand.NewPCG(1, 1)), now: epoch}
-	model := newCluster(tb).parseNode("", "cpus=128 mem=1024G gres=gpu:h100:8")
+	model := newCluster(tb).parseNode("", "cpus=128 mem=1024G gres=gpu:h100:8 partitions=batch")
 	for i := range nodes {
 		n := *model
 		n.Name = proto.NodeName(fmt.Sprint("n", i))

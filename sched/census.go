@@ -19,7 +19,7 @@ func (s *Scheduler) SetNode(info *proto.Node) {
 		n.describe(info)
 		n.windows = s.rules.windowsOn(n)
 		s.enlist(n)
-	case old.Available() != info.Available() || n.withheld() != info.Unusable():
+	case n.available != info.Available() || n.withheld() != info.Unusable():
 		s.restated()
 		n.describe(info)
 	default:
@@ -114,7 +114,7 @@ func (s *Scheduler) delist(n *node) {
 		s.known = slices.Delete(s.known, at, at+1)
 		s.unlist(n)
 		s.census(n, -1)
-		n.info = nil
+		n.info, n.available = nil, false
 	}
 }
 

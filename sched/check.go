@@ -56,6 +56,24 @@ func (s *Scheduler) Check(now proto.Time, j Job) (proto.Totals, error) {
 	return proto.Totals{}, first
 }
 
+// FitsOn reports whether j could run on those of the available nodes that some
+// picks, were they empty, with any that pools could add. It ignores j's Avoid.
+func (s *Scheduler) FitsOn(j Job, some func(proto.NodeName) bool) bool {
+	j.Avoid = nil
+	c := &class{classKey: s.queue.keyOf(j)}
+	if s.bind(c.charter).err != nil {
+		return false
+	}
+	return slices.ContainsFunc(s.routesOf(c), func(r *route) bool {
+		return s.refusal(c, r).err == nil && r.partition.State.Takes() && r.narrow().place(slices.Values(s.possible()), func(n *node) (offer, bool) {
+			if !n.available || !n.planned && !some(n.name) {
+				return offer{}, false
+			}
+			return r.bidEmpty(n)
+		}) != nil
+	})
+}
+
 // checkExcluded catches a misspelt --exclude. It is no part of a route,
 // because removing an excluded node must not strand a queued job.
 func (s *Scheduler) checkExcluded(names []proto.NodeName) error {

@@ -63,17 +63,13 @@ func (c *class) post(w *Wait, shared *notice) {
 type classKey struct {
 	*request
 	*charter
-	nice               int
-	timeLimit, timeMin proto.Duration
-	deadline           proto.Time
+	timeLimit proto.Duration
+	deadline  proto.Time
 }
 
-// compare orders the classes of one request.
+// compare orders the classes of one request and charter.
 func (k *classKey) compare(l *classKey) int {
-	if k.charter != l.charter {
-		return cmp.Compare(k.serial, l.serial)
-	}
-	return cmp.Or(cmp.Compare(k.timeLimit, l.timeLimit), cmp.Compare(k.timeMin, l.timeMin), cmp.Compare(k.deadline, l.deadline), cmp.Compare(k.nice, l.nice))
+	return cmp.Or(cmp.Compare(k.timeLimit, l.timeLimit), cmp.Compare(k.deadline, l.deadline))
 }
 
 // request is what jobs ask of nodes, whoever they belong to and however long they take.
@@ -83,7 +79,7 @@ type request struct {
 	avoid     []proto.NodeName
 
 	// jobs are by class, and then by age.
-	jobs    *btree.BTreeG[*entry]
+	jobs    *btree.BTreeG[filed]
 	classes int
 	// accesses are the latest that its classes were given, and bays all that they have had.
 	accesses []*access
@@ -92,7 +88,8 @@ type request struct {
 
 type requestKey struct{ resourcesKey, avoidKey string }
 
-// charter is who asks, and in which partitions and reservation: all that the policy goes by.
+// charter is who asks and where, which is all that the policy goes by, with
+// the settings that seldom differ among one user's jobs.
 type charter struct {
 	charterKey
 	partitions []proto.PartitionName
@@ -114,6 +111,8 @@ type charter struct {
 type charterKey struct {
 	party
 	partitionsKey, reservation string
+	nice                       int
+	timeMin                    proto.Duration
 }
 
 // appendResources appends bytes that no other request gives.

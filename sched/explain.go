@@ -183,7 +183,7 @@ func (t *terms) beyondGuarantee(size proto.Totals) string {
 func (p *pass) freeGPUs(r *route) string {
 	var free, all, withheld int
 	for _, n := range p.known {
-		if _, suits := r.bidEmpty(n); suits && n.available() {
+		if _, suits := r.bidEmpty(n); suits && n.available {
 			gpus := r.matching(n, r.gpuKind())
 			free, all, withheld = free+(gpus&n.free.devices).Len(), all+gpus.Len(), withheld+(gpus&n.withheld()).Len()
 		}

@@ -44,10 +44,10 @@ func (s *Scheduler) letGo(sl *slot) {
 
 // standUp holds all that the last review kept for waiting jobs. It stays held
 // from one top-up to the next, until something makes it stand down.
-func (p *pass) standUp() {
-	for _, slots := range [...][]*slot{p.promises, p.pledges} {
+func (s *Scheduler) standUp(now proto.Time) {
+	for _, slots := range [...][]*slot{s.promises, s.pledges} {
 		for _, sl := range slots {
-			p.stand(sl, p.now)
+			s.stand(sl, now)
 		}
 	}
 }

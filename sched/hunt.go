@@ -36,7 +36,7 @@ func (p *pass) hunt(c *class, q quest, prey []*tenure, ready, latest proto.Time)
 	h.bid = r.during(from, until, r.bid(func(n *node) amount { return n.freeDuring(p.now, from, until).intersect(n.unevicted()) }))
 	suits := map[*node]bool{}
 	for _, n := range p.known {
-		if _, ok := r.bidEmpty(n); ok && n.available() {
+		if _, ok := r.bidEmpty(n); ok && n.available {
 			h.nodes, suits[n] = append(h.nodes, n), true
 		}
 	}

@@ -19,8 +19,9 @@ type node struct {
 	tier tier
 
 	// info is nil while the node is unknown; changed is the version that set it.
-	info    *proto.Node
-	changed uint64
+	info      *proto.Node
+	changed   uint64
+	available bool
 	// kind is the same for neighbours that are alike but for their names and labels.
 	kind uint64
 	// planned is true for one that a pool could add.
@@ -38,8 +39,6 @@ type node struct {
 	listed vacancy
 }
 
-func (n *node) available() bool { return n.info != nil && n.info.Available() }
-
 func (n *node) whole() amount { return n.usable }
 
 func (n *node) withheld() gres.Set { return n.total.devices &^ n.usable.devices }
@@ -51,6 +50,7 @@ func (n *node) isIdle(free amount) bool { return free.cpus == n.total.cpus }
 func (n *node) describe(info *proto.Node) {
 	all := (^gres.Set(0)).Lowest(len(info.Devices))
 	n.info, n.equipment, n.tier = info, equip(info.Devices, info.Stocks, all), tier{weight: info.Weight}
+	n.available = info.Available()
 	n.total = amount{min(info.CPUs, maxCount), info.Memory, all, n.stocked(func(_ int, s gres.Stock) int { return min(max(s.Count, 0), maxCount) })}
 	n.usable = n.total.minus(amount{devices: info.Unusable()})
 	for i := range n.gpus.All() {
@@ -121,7 +121,7 @@ func (s *Scheduler) reindex(n *node) {
 		n.free = n.free.minus(t.amount)
 	}
 	switch {
-	case n.available() && n.free.cpus > 0:
+	case n.available && n.free.cpus > 0:
 		n.listed = n.vacancy(n.free)
 		s.vacancies.ReplaceOrInsert(n.listed)
 	case n.info == nil && len(n.running) == 0:

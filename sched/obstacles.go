@@ -132,7 +132,7 @@ func (p *pass) obstacleOn(n *node, r *route, until proto.Time) proto.Obstacle {
 		return proto.NodeUnsuitable
 	case refuses(n.total):
 		return proto.NodeTooSmall
-	case !n.available():
+	case !n.available:
 		return proto.NodeUnavailable
 	case refuses(n.usable) || r.away != "" && r.impaired(n):
 		return proto.NodeWithholds

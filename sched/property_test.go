@@ -342,3 +342,19 @@ func TestWhyKnowsOnlyWhatThePlanSaw(t *testing.T) {
 		t.Errorf("the plan now says %+v", w)
 	}
 }
+
+func TestFitsOnIsCheckWithTheOthersExcluded(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := clusterOf(t, drawNodes(t))
+		c.setNode("n2", oneOf(t, "", "drained"))
+		j := drawJob(t, 1)
+		got := c.FitsOn(j, func(name proto.NodeName) bool { return name != "n1" })
+		j.Avoid, j.Spec.Resources.Exclude = nil, []proto.NodeName{"n1"}
+		if c.infos["n2"].Drained {
+			j.Spec.Resources.Exclude = append(j.Spec.Resources.Exclude, "n2")
+		}
+		if _, err := c.Check(c.now, j); got != (err == nil) {
+			t.Fatalf("FitsOn says %t, and Check %v", got, err)
+		}
+	})
+}

@@ -30,14 +30,20 @@ func (e *entry) compare(f *entry) int {
 	return cmp.Or(cmp.Compare(e.rank, f.rank), cmp.Compare(e.id, f.id))
 }
 
-// filedBefore is the order of a request's jobs.
-func (e *entry) filedBefore(f *entry) bool {
-	if e.class != f.class {
-		if order := e.class.compare(&f.class.classKey); order != 0 {
-			return order < 0
-		}
+// filed is an entry among the jobs of its request. The serial of its charter
+// settles most comparisons without a look at the entry, which is seldom in the CPU's cache.
+type filed struct {
+	charter uint64
+	*entry
+}
+
+func (e *entry) filed() filed { return filed{e.class.serial, e} }
+
+func (f filed) before(g filed) bool {
+	if f.charter != g.charter {
+		return f.charter < g.charter
 	}
-	return e.compare(f) < 0
+	return cmp.Or(f.class.compare(&g.class.classKey), f.compare(g.entry)) < 0
 }
 
 // job returns all of e that the scheduler reads.
@@ -51,11 +57,12 @@ func (e *entry) job() Job {
 
 // next returns the job behind e in its class, or nil.
 func (e *entry) next() (next *entry) {
-	e.class.jobs.AscendGreaterOrEqual(e, func(f *entry) bool {
-		if f != e && f.class.classKey == e.class.classKey {
-			next = f
+	from := e.filed()
+	e.class.jobs.AscendGreaterOrEqual(from, func(f filed) bool {
+		if f != from && f.charter == from.charter && f.class.classKey == e.class.classKey {
+			next = f.entry
 		}
-		return f == e
+		return f == from
 	})
 	return next
 }
@@ -76,13 +83,13 @@ type queue struct {
 
 	// probe stands before all the jobs of whichever class is sought.
 	probe *entry
-	spare *btree.FreeListG[*entry]
+	spare *btree.FreeListG[filed]
 }
 
 func newQueue() queue {
 	return queue{
 		entries: table[*entry]{}, requests: map[requestKey]*request{}, charters: map[charterKey]*charter{}, backlogs: map[proto.UserName]*backlog{},
-		probe: &entry{eligible: math.MinInt64, class: &class{}}, spare: btree.NewFreeListG[*entry](btree.DefaultFreeListSize),
+		probe: &entry{eligible: math.MinInt64, class: &class{}}, spare: btree.NewFreeListG[filed](btree.DefaultFreeListSize),
 	}
 }
 
@@ -90,7 +97,7 @@ func newQueue() queue {
 func (q *queue) keyOf(j Job) classKey {
 	return classKey{
 		request: q.requestOf(j), charter: q.charterOf(j.User, j.Spec),
-		nice: j.Spec.Nice, timeLimit: cmp.Or(j.Spec.TimeLimit, proto.Unlimited), timeMin: j.Spec.TimeMin, deadline: j.Spec.Deadline,
+		timeLimit: cmp.Or(j.Spec.TimeLimit, proto.Unlimited), deadline: j.Spec.Deadline,
 	}
 }
 
@@ -110,12 +117,12 @@ func ownCopy(r proto.Resources) proto.Resources {
 
 func (q *queue) charterOf(user proto.UserName, spec *proto.JobSpec) *charter {
 	partitions := appendNames(make([]byte, 0, 64), spec.Partitions...)
-	if c := q.charters[charterKey{partyOf(user, spec), string(partitions), spec.Reservation}]; c != nil {
+	if c := q.charters[charterKey{partyOf(user, spec), string(partitions), spec.Reservation, spec.Nice, spec.TimeMin}]; c != nil {
 		return c
 	}
 	// The names may be parts of a much longer string, which they would keep alive.
 	who := party{proto.UserName(strings.Clone(string(user))), strings.Clone(spec.Account), strings.Clone(spec.QOS)}
-	return &charter{charterKey: charterKey{who, string(partitions), spec.Reservation}, partitions: slices.Clone(spec.Partitions)}
+	return &charter{charterKey: charterKey{who, string(partitions), spec.Reservation, spec.Nice, spec.TimeMin}, partitions: slices.Clone(spec.Partitions)}
 }
 
 // refer adds to the counts of what refers to c. It is kept while anything does.
@@ -136,7 +143,7 @@ func (q *queue) refer(c *charter, classes, submitted int) {
 func (q *queue) entryFor(j Job) *entry {
 	e, key := &entry{id: j.ID, rank: j.Rank, eligible: j.Eligible}, q.keyOf(j)
 	if key.request.classes == 0 {
-		key.jobs = btree.NewWithFreeListG(treeDegree, (*entry).filedBefore, q.spare)
+		key.jobs = btree.NewWithFreeListG(treeDegree, filed.before, q.spare)
 		q.requests[key.requestKey] = key.request
 	}
 	if key.charter.classes > 0 {
@@ -176,7 +183,7 @@ func dropLast[T any](s []T) []T {
 // insert puts e in its class. Any other entry for its job must be out.
 func (q *queue) insert(e *entry) {
 	c := e.class
-	c.jobs.ReplaceOrInsert(e)
+	c.jobs.ReplaceOrInsert(e.filed())
 	if c.head == nil || e.compare(c.head) < 0 {
 		c.head = e
 	}
@@ -189,7 +196,7 @@ func (q *queue) extract(e *entry) {
 	if c.head == e {
 		c.head = e.next()
 	}
-	c.jobs.Delete(e)
+	c.jobs.Delete(e.filed())
 	if c.backlog.copies -= e.count; c.backlog.copies == 0 {
 		c.backlog.jumped = 0
 	}

@@ -176,7 +176,7 @@ func (p *pass) redrain(c *class, kept *slot) bool {
 func (p *pass) nearestFree(r *route) []*node {
 	var ranked []vacancy
 	for _, n := range p.known {
-		if n.available() && r.admits(n) {
+		if n.available && r.admits(n) {
 			v := n.vacancy(n.freeAt(p.now, someday))
 			if !r.wantsGPUs() {
 				v.gpus = 0

@@ -119,7 +119,7 @@ func (r *route) ownerMayUse(n *node) bool { return n.info.OnlyUser == "" || n.in
 // bid makes offers out of what free returns for each available node.
 func (r *route) bid(free func(*node) amount) bidder {
 	return func(n *node) (offer, bool) {
-		if !n.available() || !r.admits(n) {
+		if !n.available || !r.admits(n) {
 			return offer{}, false
 		}
 		return r.offer(n, free(n))
@@ -260,7 +260,7 @@ func (s *Scheduler) survey(r *route, res proto.Resources) error {
 // muster places the request on the part of the cluster that is available.
 func (s *Scheduler) muster(r *route) {
 	r.version, r.away, r.grows = s.version, "", false
-	if !slices.ContainsFunc(r.sample, func(n *node) bool { return n.planned || !n.available() || n.withheld() != 0 }) {
+	if !slices.ContainsFunc(r.sample, func(n *node) bool { return n.planned || !n.available || n.withheld() != 0 }) {
 		return
 	}
 	narrow, sound := r.narrow(), r.bid((*node).whole)

@@ -163,7 +163,7 @@ func (p *pass) renew(c *class, old *slot) *slot {
 	until := after(sl.start(), c.acceptable(r, min(sl.start(), c.lastStart())))
 	for _, part := range sl.parts {
 		n := part.node
-		if closes, _ := r.openUntil(n, sl.from); n.changed > sl.version || !n.available() || !r.admits(n) || closes < until {
+		if closes, _ := r.openUntil(n, sl.from); n.changed > sl.version || !n.available || !r.admits(n) || closes < until {
 			return nil
 		}
 		if sl.from != someday && !sl.isClaim() && !n.freeDuring(p.now, sl.from, until).covers(part.amount) {

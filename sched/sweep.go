@@ -24,7 +24,7 @@ func (p *pass) absorb(fresh []*class) []*class {
 	if len(fresh) <= p.bounds.shortlist {
 		return fresh
 	}
-	p.standUp()
+	p.standUp(p.now)
 	p.reservations = p.promises
 	for _, c := range fresh {
 		p.examine(c)

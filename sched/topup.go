@@ -20,7 +20,7 @@ type topUp struct {
 
 func (p *pass) topUp() {
 	p.plan.jobs = p.last.jobs
-	p.standUp()
+	p.standUp(p.now)
 	u := &topUp{pass: p}
 	u.redeem()
 	p.reservations, p.visit = p.promises, u.fit

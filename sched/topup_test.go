@@ -40,7 +40,7 @@ func (c *cluster) lengthen(t *rapid.T) {
 func (c *cluster) couldStart() *entry {
 	p := c.begin(c.now, math.MaxInt)
 	defer p.forget()
-	p.standUp()
+	p.standUp(p.now)
 	for _, class := range c.queue.classes {
 		if p.obstacle(class) == nil && p.startNow(class, nil) != nil {
 			return class.head

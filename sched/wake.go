@@ -126,7 +126,7 @@ func (p *pass) reachOf(nodes []*node) *reach {
 	}
 	p.work += len(nodes)
 	for _, n := range nodes {
-		if n.available() {
+		if n.available {
 			for _, reserved := range n.reserved {
 				add(n, reserved.from)
 			}
