@@ -9,7 +9,7 @@ BIN ?= bin
 BUILD_FLAGS ?= -trimpath
 BUILD := $(GO) build -ldflags '-X gangway/proto.Version=$(VERSION)' $(BUILD_FLAGS)
 STATIC_CGO ?= 0
-STATIC := gangway gctld gnoded gstepd
+STATIC := gangway gsub gctld gnoded gstepd
 LIBDIR := $(DESTDIR)$(PREFIX)/lib/gangway
 BINDIR := $(DESTDIR)$(PREFIX)/bin
 
@@ -19,24 +19,25 @@ build:
 	CGO_ENABLED=$(STATIC_CGO) $(BUILD) -o $(BIN)/ $(addprefix ./cmd/,$(STATIC))
 	CGO_ENABLED=1 $(BUILD) -o $(BIN)/ ./cmd/gnvml
 	@mkdir -p $(BIN)/slurm
-	@for name in $$($(BIN)/gangway names); do [ -L $(BIN)/$$name ] || ln -s gangway $(BIN)/$$name; done
-	@for name in $$($(BIN)/gangway names --slurm); do [ -L $(BIN)/slurm/$$name ] || ln -s ../gangway $(BIN)/slurm/$$name; done
+	@for name in $$($(BIN)/gangway names); do [ -e $(BIN)/$$name ] || ln -s gangway $(BIN)/$$name; done
+	@[ $(BIN)/slurm/sbatch -ef $(BIN)/gsub ] || ln -sf ../gsub $(BIN)/slurm/sbatch
+	@for name in $$($(BIN)/gangway names --slurm); do [ -e $(BIN)/slurm/$$name ] || ln -s ../gangway $(BIN)/slurm/$$name; done
 
 # The programs find each other in one folder, lib/gangway; bin holds links.
 install: build
 	install -d $(LIBDIR)/slurm $(BINDIR)
-	install -m 755 $(addprefix $(BIN)/,$(STATIC) gnvml) $(LIBDIR)
 	for name in $$($(BIN)/gangway names); do ln -sf gangway $(LIBDIR)/$$name; done
-	for name in $$($(BIN)/gangway names --slurm); do ln -sf ../gangway $(LIBDIR)/slurm/$$name; done
+	for name in $$($(BIN)/gangway names --slurm); do ln -sf $$(readlink $(BIN)/slurm/$$name) $(LIBDIR)/slurm/$$name; done
+	install -m 755 $(addprefix $(BIN)/,$(STATIC) gnvml) $(LIBDIR)
 	for name in gangway gctld gnoded $$($(BIN)/gangway names); do ln -sf ../lib/gangway/$$name $(BINDIR)/$$name; done
 	$(BIN)/gangway manual $(DESTDIR)$(PREFIX)/share
 	deploy/systemd/install.sh $(BIN) $(DESTDIR)$(PREFIX)
 
 install-slurm-names: install
 	@for name in $$($(BIN)/gangway names --slurm); do \
-		if [ -e $(BINDIR)/$$name ] && [ "$$(readlink $(BINDIR)/$$name)" != ../lib/gangway/gangway ]; then \
+		if [ -e $(BINDIR)/$$name ] && [ "$$(readlink $(BINDIR)/$$name)" != ../lib/gangway/slurm/$$name ]; then \
 			echo "$(BINDIR)/$$name is not Gangway's; remove it, or choose another PREFIX" >&2; exit 1; fi; done
-	for name in $$($(BIN)/gangway names --slurm); do ln -sf ../lib/gangway/gangway $(BINDIR)/$$name; done
+	for name in $$($(BIN)/gangway names --slurm); do ln -sf ../lib/gangway/slurm/$$name $(BINDIR)/$$name; done
 	$(BIN)/gangway manual --slurm $(DESTDIR)$(PREFIX)/share
 
 dist: build dist-clients
