@@ -4,6 +4,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -49,6 +50,8 @@ func (c *Client) WithPatience(patience proto.Duration) *Client {
 type request struct {
 	method, path string
 	body         []byte
+	// accept is the answer's media types, if not just CBOR.
+	accept string
 	// stream, if set, is a body of unknown length. It cannot be sent again.
 	stream io.Reader
 	// once marks a request that would do harm if it were carried out twice.
@@ -84,7 +87,7 @@ func call[T any](ctx context.Context, c *Client, r request) (answer T, err error
 }
 
 // open makes a request whose answer is a stream.
-func (c *Client) open(ctx context.Context, r request) (body io.ReadCloser, err error) {
+func (c *Client) open(ctx context.Context, r request) (body *answerBody, err error) {
 	err = c.retry(ctx, r.once, func() (err error) {
 		body, err = c.send(ctx, r)
 		return err
@@ -115,7 +118,7 @@ const answerTimeout = 15 * time.Second
 
 var errSilent = errors.New("it took the request but did not answer")
 
-func (c *Client) send(ctx context.Context, r request) (io.ReadCloser, error) {
+func (c *Client) send(ctx context.Context, r request) (*answerBody, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	limit := answerTimeout
 	if r.held {
@@ -128,7 +131,7 @@ func (c *Client) send(ctx context.Context, r request) (io.ReadCloser, error) {
 		cancel(nil)
 		return nil, err
 	}
-	return answerBody{response.Body, response.Header, cancel}, nil
+	return &answerBody{response.Body, response.Header, cancel}, nil
 }
 
 func (c *Client) roundTrip(ctx context.Context, r request) (*http.Response, error) {
@@ -139,7 +142,7 @@ func (c *Client) roundTrip(ctx context.Context, r request) (*http.Response, erro
 	if r.stream != nil {
 		req.Body, req.GetBody, req.ContentLength = io.NopCloser(r.stream), nil, -1
 	}
-	req.Header.Set("Accept", codec.MediaType)
+	req.Header.Set("Accept", cmp.Or(r.accept, codec.MediaType))
 	req.Header.Set("Content-Type", codec.MediaType)
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
@@ -157,7 +160,7 @@ type answerBody struct {
 	cancel context.CancelCauseFunc
 }
 
-func (b answerBody) Close() error {
+func (b *answerBody) Close() error {
 	defer b.cancel(nil)
 	return b.ReadCloser.Close()
 }

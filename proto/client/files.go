@@ -6,11 +6,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"gangway/proto"
-	"gangway/proto/rest"
 )
 
 const (
@@ -80,7 +78,7 @@ type download struct {
 	client *Client
 	path   string
 	offset int64
-	body   io.ReadCloser
+	body   *answerBody
 	ended  bool
 }
 
@@ -113,12 +111,4 @@ func (d *download) Close() error {
 		d.body = nil
 	}
 	return nil
-}
-
-// StartOf returns where in its file an answer of Log begins, which is later than
-// was asked if the start of the file was not kept. It is zero if that is not said.
-func StartOf(log io.Reader) int64 {
-	body, _ := log.(answerBody)
-	start, _ := strconv.ParseInt(body.header.Get(rest.OffsetHeader), 10, 64)
-	return start
 }

@@ -3,13 +3,9 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
-	"io"
-	"iter"
 	"net/url"
 
 	"gangway/proto"
-	"gangway/proto/codec"
 )
 
 // Submit submits a job once, however often the request has to be repeated.
@@ -41,45 +37,6 @@ func (c *Client) SubmitBatch(ctx context.Context, b proto.BatchSubmission) (resu
 		return nil
 	})
 	return results, err
-}
-
-// Jobs yields the jobs that f selects, in no promised order. A job named in f
-// that does not exist is left out.
-func (c *Client) Jobs(ctx context.Context, f proto.JobFilter) iter.Seq2[*proto.Listed, error] {
-	return c.list(ctx, f.Query())
-}
-
-// JobsWithSteps is Jobs with each job's steps.
-func (c *Client) JobsWithSteps(ctx context.Context, f proto.JobFilter) iter.Seq2[*proto.Listed, error] {
-	query := f.Query()
-	query.Set("steps", "true")
-	return c.list(ctx, query)
-}
-
-// maxListed allows for a job with very many steps.
-const maxListed = 1 << 30
-
-func (c *Client) list(ctx context.Context, query url.Values) iter.Seq2[*proto.Listed, error] {
-	return func(yield func(*proto.Listed, error) bool) {
-		body, err := c.open(ctx, get("/v1/jobs?"+query.Encode()))
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer body.Close()
-		for items := codec.NewReader[*proto.Listed](body).WithLimit(maxListed); ; {
-			item, err := items.Next()
-			if err == io.EOF { //nolint:errorlint // a wrapped EOF is a listing cut short
-				return
-			}
-			if err != nil {
-				err = c.lost(err)
-			}
-			if !yield(item, err) || err != nil {
-				return
-			}
-		}
-	}
 }
 
 func jobPath(ref proto.JobRef) string { return "/v1/jobs/" + url.PathEscape(ref.String()) }
@@ -134,19 +91,4 @@ func (c *Client) Script(ctx context.Context, ref proto.JobRef) (string, error) {
 // owner or an administrator.
 func (c *Client) Environment(ctx context.Context, ref proto.JobRef) ([]string, error) {
 	return call[[]string](ctx, c, get(jobPath(ref)+"/environment"))
-}
-
-// Stream names standard output or standard error.
-type Stream string
-
-// The streams.
-const (
-	Stdout Stream = "stdout"
-	Stderr Stream = "stderr"
-)
-
-// Log reads an attempt's output file from offset to its present end, on the
-// node where it lies. With wait, it first waits a moment for there to be more.
-func (c *Client) Log(ctx context.Context, a proto.AttemptID, stream Stream, offset int64, wait bool) (io.ReadCloser, error) {
-	return c.open(ctx, get(fmt.Sprintf("/v1/jobs/%d/attempts/%d/logs/%s?offset=%d&wait=%t", a.Job, a.Number, stream, offset, wait)))
 }

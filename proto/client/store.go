@@ -18,7 +18,11 @@ func (c *Client) Store(ctx context.Context) (proto.StoreStatus, error) {
 
 // Backup streams a snapshot of the store, which package backup can check.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
-	return c.open(ctx, get("/v1/backup"))
+	body, err := c.open(ctx, get("/v1/backup"))
+	if err != nil {
+		return nil, err
+	}
+	return body, nil
 }
 
 // Audit yields the entries of the audit log that f selects, oldest first.

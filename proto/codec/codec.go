@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -59,25 +60,37 @@ func NewReader[T any](r io.Reader) Reader[T] { return Reader[T]{bufio.NewReader(
 // WithLimit returns a reader that takes frames of up to limit bytes.
 func (r Reader[T]) WithLimit(limit uint32) Reader[T] { return Reader[T]{r.r, limit} }
 
-// Next returns the next frame, or io.EOF at a clean end.
+// Next decodes the next frame, or returns io.EOF at a clean end.
 func (r Reader[T]) Next() (v T, err error) {
-	var header [4]byte
-	if _, err := io.ReadFull(r.r, header[:]); err != nil {
+	data, err := r.Frame(nil)
+	if err != nil {
 		return v, err
 	}
-	size := binary.BigEndian.Uint32(header[:])
+	err = Unmarshal(data, &v)
+	return v, within(len(data), err)
+}
+
+// Frame is Next without the decoding. It uses room, if that is large enough.
+func (r Reader[T]) Frame(room []byte) ([]byte, error) {
+	header := slices.Grow(room[:0], 4)[:4]
+	if _, err := io.ReadFull(r.r, header); err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(header)
 	if size > r.limit {
-		return v, fmt.Errorf("a message of %d bytes is over the limit of %d", size, r.limit)
+		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", size, r.limit)
 	}
-	data := make([]byte, size)
-	if _, err = io.ReadFull(r.r, data); err == nil {
-		err = Unmarshal(data, &v)
-	}
-	if errors.Is(err, io.EOF) { // after a header, it is no clean end
+	data := slices.Grow(room[:0], int(size))[:size]
+	_, err := io.ReadFull(r.r, data)
+	return data, within(len(data), err)
+}
+
+// within words an error that came after a frame's header, where no end is clean.
+func within(size int, err error) error {
+	if err == nil {
+		return nil
+	} else if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
-	if err != nil {
-		return v, fmt.Errorf("reading a message of %d bytes: %w", size, err)
-	}
-	return v, nil
+	return fmt.Errorf("reading a message of %d bytes: %w", size, err)
 }

@@ -81,19 +81,23 @@ func Reply[T any](w http.ResponseWriter, r *http.Request, v T) error {
 // error after the first item breaks the connection, so that a short listing
 // is never taken for a whole one.
 func Stream[T any](w http.ResponseWriter, r *http.Request, items iter.Seq2[T, error]) error {
-	out := bufio.NewWriterSize(w, 32<<10)
-	write := json.NewEncoder(out).Encode
-	w.Header().Set("Content-Type", "application/x-ndjson")
 	if wantsCBOR(r) {
-		write = func(v any) error { return codec.Write(out, v) }
-		w.Header().Set("Content-Type", codec.MediaType)
+		return stream(w, codec.MediaType, items, func(out *bufio.Writer, item T) error { return codec.Write(out, item) })
 	}
+	return stream(w, "application/x-ndjson", items, func(out *bufio.Writer, item T) error { return json.NewEncoder(out).Encode(item) })
+}
+
+const streamBuffer = 64 << 10
+
+func stream[T any](w http.ResponseWriter, mediaType string, items iter.Seq2[T, error], write func(*bufio.Writer, T) error) error {
+	out := bufio.NewWriterSize(w, streamBuffer)
+	w.Header().Set("Content-Type", mediaType)
 	started := false
 	for item, err := range items {
 		if err != nil && !started {
 			return err
 		}
-		if started = true; err != nil || write(item) != nil {
+		if started = true; err != nil || write(out, item) != nil {
 			panic(http.ErrAbortHandler)
 		}
 	}

@@ -165,7 +165,7 @@ func (c *Controller) list(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return rest.Stream(w, r, func(yield func(proto.Listed, error) bool) {
+	return rest.StreamJobs(w, r, func(yield func(*proto.Listed, error) bool) {
 		for _, ended := range []bool{false, true} {
 			for _, j := range c.Jobs {
 				if j.State.Ended() != ended || !selects(&filter, &j) {
@@ -175,7 +175,7 @@ func (c *Controller) list(w http.ResponseWriter, r *http.Request) error {
 				if withSteps {
 					listed.Steps = slices.DeleteFunc(slices.Clone(c.Steps), func(s proto.Step) bool { return s.Attempt.Job != j.ID })
 				}
-				if !yield(listed, nil) {
+				if !yield(&listed, nil) {
 					return
 				}
 			}

@@ -139,8 +139,8 @@ func (r *reader) path(p proto.Paths) string {
 func (r *reader) copy(c *client.Client, j *proto.Job, a *proto.Attempt, wait bool) error {
 	var start int64
 	open := func(offset int64, wait bool) (io.ReadCloser, error) {
-		body, err := c.Log(r.ctx, proto.AttemptID{Job: j.ID, Number: a.Number}, r.stream, offset, wait)
-		start = client.StartOf(body)
+		body, from, err := c.Log(r.ctx, proto.AttemptID{Job: j.ID, Number: a.Number}, r.stream, offset, wait)
+		start = from
 		return breakable{body}, err
 	}
 	path := r.path(a.Paths)

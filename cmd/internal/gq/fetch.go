@@ -1,7 +1,9 @@
 package gq
 
 import (
+	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"gangway/cmd/internal/cli"
@@ -9,48 +11,56 @@ import (
 	"gangway/proto"
 )
 
-// fetch returns the jobs to show, in order of id.
-func (q *queue) fetch() ([]*proto.Listed, error) {
+// lister is one of the client's ways to list jobs.
+type lister func(context.Context, proto.JobFilter) iter.Seq2[*proto.Listed, error]
+
+// fetch passes on each job to show.
+func (q *queue) fetch(list lister, show func(job)) error {
 	q.now = proto.Now()
-	filter, list := q.filter, q.API.Jobs
+	filter := q.filter
 	// Our name shows a named job however long ago it ended.
 	if q.ended && (q.Slurm || len(q.targets) == 0) {
 		filter.EndedSince = q.now.Add(-proto.RecentlyEnded)
 	}
-	if q.Steps != "" {
-		list = q.API.JobsWithSteps
+	missing, none := slices.Clone(q.targets), true
+	for j, err := range list(q, filter) {
+		if err != nil {
+			return err
+		}
+		if j.State.Ended() && !q.ended {
+			continue
+		}
+		missing, none = slices.DeleteFunc(missing, func(t listing.Target) bool { return t.Names(&j.Job) }), false
+		if !q.Array {
+			show(j)
+			continue
+		}
+		for task := range listing.Tasks(j) {
+			show(task)
+		}
 	}
-	jobs, err := listing.Collect(list(q, filter))
-	if err != nil {
-		return nil, err
-	}
-	if !q.ended {
-		jobs = slices.DeleteFunc(jobs, func(j *proto.Listed) bool { return j.State.Ended() })
-	}
-	if len(jobs) == 0 {
+	if none {
 		q.ReportStrangers(filter.Users)
 	}
-	if err := q.explainMissing(jobs); err != nil {
-		return nil, err
-	}
-	if q.Array {
-		jobs = listing.SplitArrays(jobs)
-	}
+	return q.explainMissing(missing)
+}
+
+// collect returns the jobs to show, in order of id.
+func (q *queue) collect(list lister) ([]job, error) {
+	jobs := []job{}
+	err := q.fetch(list, func(j job) { jobs = append(jobs, j) })
 	listing.SortByID(jobs)
-	return jobs, nil
+	return jobs, err
 }
 
 // explainMissing says why a job that was named is not listed. As in Slurm, it
 // fails only for a lone id that is unknown, which scripts take as its end.
-func (q *queue) explainMissing(jobs []*proto.Listed) error {
+func (q *queue) explainMissing(missing listing.Targets) error {
 	lone := len(q.targets) == 1
 	if q.Slurm && (!lone || q.Steps != "") {
 		return nil
 	}
-	for _, target := range q.targets {
-		if slices.ContainsFunc(jobs, func(j *proto.Listed) bool { return target.Names(&j.Job) }) {
-			continue
-		}
+	for _, target := range missing {
 		ref := target.Job
 		if q.Slurm || ref.Tasks.Len() > 1 {
 			ref = proto.JobRef{ID: ref.ID}

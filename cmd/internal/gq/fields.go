@@ -37,8 +37,7 @@ func (q *queue) identityFields() table.Fields[job] {
 	groups := listing.Groups{}
 	return table.Fields[job]{
 		table.Number("JobID", 'A', "JOBID", func(j job) proto.JobID { return j.ID }),
-		{Name: "JobArrayID", Code: 'i', Header: "JOBID", Value: of(slurmfmt.JobID),
-			Compare: func(a, b job) int { return listing.CompareIDs(&a.Job, &b.Job) }},
+		{Name: "JobArrayID", Code: 'i', Header: "JOBID", Value: of(slurmfmt.JobID), Quantity: of(listing.IDOrder)},
 		table.Number("ArrayJobID", 'F', "ARRAY_JOB_ID", func(j job) proto.JobID { return j.Ref().ID }),
 		table.Text("ArrayTaskID", 'K', "ARRAY_TASK_ID", func(j job) string { return orNA(slurmfmt.ArrayTasks(&j.Job)) }),
 		table.Text("Name", 'j', "NAME", func(j job) string { return j.Spec.Name }),
@@ -181,7 +180,7 @@ func (q *queue) resourceFields() table.Fields[job] {
 		table.Ordered("Memory", 0, "MEMORY", func(j job) proto.MiB { return j.Size.Memory }, unit.MiB),
 		table.Ordered("MinMemory", 'm', "MIN_MEMORY", minMemory, unit.MiB),
 		{Name: "GPUs", Header: "GPUS", Value: func(j job) string { return listing.GPUs(slurmfmt.Devices(&j.Job)) },
-			Compare: func(a, b job) int { return a.Size.GPUs - b.Size.GPUs }},
+			Quantity: func(j job) int64 { return int64(j.Size.GPUs) }},
 		table.Text("tres-alloc", 0, "TRES_ALLOC", func(j job) string { return strings.Join(unit.TRES(j.Size, slurmfmt.Devices(&j.Job)), ",") }),
 		table.Text("tres-per-node", 'b', "TRES_PER_NODE", gresPerNode),
 		table.Text("Gres", 0, "TRES_PER_NODE", gresPerNode),

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 
@@ -156,6 +155,15 @@ func TestIterateRepeats(t *testing.T) {
 	}
 }
 
+// A sheet would otherwise keep the record, which the client uses again.
+func TestJobsSortWithoutBeingKept(t *testing.T) {
+	for _, f := range (&queue{options: new(options)}).jobFields() {
+		if f.Compare != nil {
+			t.Errorf("%s needs a Quantity in place of its Compare", f.Name)
+		}
+	}
+}
+
 // BenchmarkListing sorts and formats 50,000 jobs, a fifth of them running.
 func BenchmarkListing(b *testing.B) {
 	jobs := make([]*proto.Listed, 50_000)
@@ -171,9 +179,11 @@ func BenchmarkListing(b *testing.B) {
 			q := &queue{options: new(options), now: proto.Now()}
 			layout, order, err := arrange(&cli.Context{Slurm: name == "squeue"}, q.options, q.jobFields(), shortView)
 			for err == nil && b.Loop() {
-				byID := slices.Clone(jobs)
-				listing.SortByID(byID)
-				err = layout.Write(io.Discard, order.Sort(byID))
+				sheet := layout.Sheet(order)
+				for _, j := range jobs {
+					sheet.Add(j)
+				}
+				err = sheet.Write(io.Discard)
 			}
 			if err != nil {
 				b.Fatal(err)

@@ -17,7 +17,7 @@ type step struct {
 
 // compareSteps puts each job's batch step last, as Slurm does.
 func compareSteps(a, b step) int {
-	return cmp.Or(listing.CompareIDs(a.job, b.job), cmp.Compare(uint(a.Step.Step), uint(b.Step.Step)))
+	return cmp.Or(cmp.Compare(listing.IDOrder(a.job), listing.IDOrder(b.job)), cmp.Compare(uint(a.Step.Step), uint(b.Step.Step)))
 }
 
 func (q *queue) stepFields() table.Fields[step] {

@@ -51,7 +51,7 @@ func arrange[R any](ctx *cli.Context, o *options, fields table.Fields[R], v view
 	if ctx.Slurm {
 		keys = v.slurmOrder
 	}
-	if order, err = fields.ParseOrder(cmp.Or(o.Sort, keys)); err != nil {
+	if order, err = fields.ParseOrder(cmp.Or(o.Sort, keys) + ",i"); err != nil { // ties go by id
 		err = cli.Usagef("%s: %w", ctx.Cite("sort"), err)
 	}
 	return layout, order, err
@@ -69,15 +69,21 @@ func (q *queue) jobView(ctx *cli.Context) (func() error, error) {
 		v = longView
 	}
 	layout, order, err := arrange(ctx, q.options, q.jobFields(), v)
+	if q.JSON {
+		return func() error {
+			jobs, err := q.collect(q.API.Jobs)
+			if err != nil {
+				return err
+			}
+			return listing.WriteJSON(q.Stdout, listing.Jobs{Jobs: order.Sort(jobs)})
+		}, err
+	}
 	return func() error {
-		jobs, err := q.fetch()
-		if err != nil {
+		sheet := layout.Sheet(order)
+		if err := q.fetch(q.API.ScanJobs, sheet.Add); err != nil {
 			return err
 		}
-		if jobs = order.Sort(jobs); q.JSON {
-			return listing.WriteJSON(q.Stdout, listing.Jobs{Jobs: jobs})
-		}
-		return layout.Write(q.Stdout, jobs)
+		return sheet.Write(q.Stdout)
 	}, err
 }
 
@@ -91,7 +97,7 @@ func (q *queue) stepView(ctx *cli.Context) (func() error, error) {
 	}
 	layout, order, err := arrange(ctx, q.options, q.stepFields(), stepsView)
 	return func() error {
-		jobs, err := q.fetch()
+		jobs, err := q.collect(q.API.JobsWithSteps)
 		if err != nil {
 			return err
 		}
@@ -106,7 +112,6 @@ func (q *queue) stepView(ctx *cli.Context) (func() error, error) {
 			jobs = slices.DeleteFunc(jobs, func(j *proto.Listed) bool { return len(j.Steps) == 0 })
 			return listing.WriteJSON(q.Stdout, listing.Jobs{Jobs: jobs})
 		}
-		slices.SortFunc(steps, compareSteps)
 		return layout.Write(q.Stdout, order.Sort(steps))
 	}, err
 }

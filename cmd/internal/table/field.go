@@ -23,15 +23,14 @@ type Field[R any] struct {
 	// Width is the default in sacct's lists. It is negative to align left.
 	Width int
 	Value func(R) string
-	// Compare orders rows, where the order of the values as text would not do.
-	Compare func(a, b R) int
+	// Rows sort by Quantity or else with Compare, where the order of the values
+	// as text would not do.
+	Quantity func(R) int64
+	Compare  func(a, b R) int
 	// Numeric fields align right in a fitted table.
 	Numeric bool
 	// Style, if set, colours the value in a fitted table.
 	Style func(R) cli.Style
-
-	// quantity, if set, is what rows sort by.
-	quantity func(R) int64
 }
 
 // Number returns a field that shows and sorts by a whole number.
@@ -44,7 +43,7 @@ func Ordered[R any, K ~int | ~int64](name string, code byte, header string, key 
 	return Field[R]{
 		Name: name, Code: code, Header: header, Numeric: true,
 		Value:    func(r R) string { return text(key(r)) },
-		quantity: func(r R) int64 { return int64(key(r)) },
+		Quantity: func(r R) int64 { return int64(key(r)) },
 	}
 }
 

@@ -1,8 +1,7 @@
 package table
 
 import (
-	"bufio"
-	"io"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -52,41 +51,24 @@ func (l *Layout[R]) Has(names ...string) bool {
 	return slices.ContainsFunc(l.Columns, func(c Column[R]) bool { return slices.Contains(names, c.Name) })
 }
 
-// Write prints the header and the rows.
-func (l *Layout[R]) Write(w io.Writer, rows []R) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	if l.Mode == Fitted {
-		l.writeFitted(out, rows)
-	} else {
-		l.writeFixed(out, rows)
+// appendHeader and appendRow are for every mode but Fitted.
+func (l *Layout[R]) appendHeader(text []byte) []byte {
+	if text = l.appendLine(text, "", func(c *Column[R]) string { return c.header() }); l.Mode != Ruled {
+		return text
 	}
-	return out.Flush()
+	return l.appendLine(text, "", func(c *Column[R]) string { return strings.Repeat("-", cmp.Or(c.Width, len(c.header()))) })
 }
 
-func (l *Layout[R]) writeFixed(out *bufio.Writer, rows []R) {
-	if !l.NoHeader {
-		l.writeLine(out, "", func(c *Column[R]) string { return c.header() })
-	}
-	if !l.NoHeader && l.Mode == Ruled {
-		l.writeLine(out, "", func(c *Column[R]) string {
-			if c.Width == 0 {
-				return strings.Repeat("-", len(c.header()))
-			}
-			return strings.Repeat("-", c.Width)
-		})
-	}
+func (l *Layout[R]) appendRow(text []byte, r R) []byte {
 	cutMark := ""
 	if l.Mode == Ruled {
 		cutMark = "+"
 	}
-	for _, r := range rows {
-		l.writeLine(out, cutMark, func(c *Column[R]) string { return c.Value(r) })
-	}
+	return l.appendLine(text, cutMark, func(c *Column[R]) string { return c.Value(r) })
 }
 
-// writeLine leaves any error in out, for Flush to report.
-func (l *Layout[R]) writeLine(out *bufio.Writer, cutMark string, value func(*Column[R]) string) {
-	line := append(out.AvailableBuffer(), l.prefix...)
+func (l *Layout[R]) appendLine(line []byte, cutMark string, value func(*Column[R]) string) []byte {
+	line = append(line, l.prefix...)
 	for i := range l.Columns {
 		c := &l.Columns[i]
 		text := newCell(value(c))
@@ -102,5 +84,5 @@ func (l *Layout[R]) writeLine(out *bufio.Writer, cutMark string, value func(*Col
 			line = append(text.cut(c.Width, cutMark).pad(line, c.Width, c.Right), c.suffix...)
 		}
 	}
-	_, _ = out.Write(append(line, '\n'))
+	return append(line, '\n')
 }

@@ -38,58 +38,93 @@ func (fields Fields[R]) ParseOrder(list string) (Order[R], error) {
 
 // Sort returns the rows in order. Rows that tie stay as they were.
 func (order Order[R]) Sort(rows []R) []R {
-	ranks := make([][]int64, len(order))
-	for k, key := range order {
-		if key.Compare == nil {
-			ranks[k] = key.ranks(rows)
-		}
+	s := order.sorter()
+	for _, r := range rows {
+		s.add(r)
 	}
-	places := make([]int, len(rows))
-	for i := range places {
-		places[i] = i
-	}
-	slices.SortFunc(places, func(a, b int) int {
-		for k := range order {
-			var c int
-			if ranks[k] != nil {
-				c = cmp.Compare(ranks[k][a], ranks[k][b])
-			} else {
-				c = order[k].Compare(rows[a], rows[b])
-			}
-			if c != 0 && order[k].descending {
-				return -c
-			} else if c != 0 {
-				return c
-			}
-		}
-		return a - b
-	})
 	sorted := make([]R, len(rows))
-	for i, place := range places {
+	for i, place := range s.places() {
 		sorted[i] = rows[place]
 	}
 	return sorted
 }
 
-// ranks gives each row a number that sorts as its value does, so that values
-// are worked out once for a row and not once for a comparison.
-func (f *Field[R]) ranks(rows []R) []int64 {
-	ranks := make([]int64, len(rows))
-	if f.quantity != nil {
-		for i, r := range rows {
-			ranks[i] = f.quantity(r)
+// sorter gives each row a number for each key, so that values are worked out
+// once for a row and not once for a comparison.
+type sorter[R any] struct {
+	order Order[R]
+	count int
+	// numbers are row after row. That of a text is its place in texts, until
+	// all are known, and that of a key with Compare is a place in rows.
+	numbers []int64
+	texts   map[string]int64
+	rows    []R
+}
+
+func (order Order[R]) sorter() sorter[R] { return sorter[R]{order: order, texts: map[string]int64{}} }
+
+func (s *sorter[R]) add(r R) {
+	if s.count++; len(s.numbers)+len(s.order) > cap(s.numbers) {
+		s.numbers = slices.Grow(s.numbers, len(s.numbers))
+	}
+	for _, key := range s.order {
+		var n int64
+		switch {
+		case key.Compare != nil:
+			n, s.rows = int64(len(s.rows)), append(s.rows, r)
+		case key.Quantity != nil:
+			n = key.Quantity(r)
+		default:
+			n = s.numberOf(key.Value(r))
 		}
-		return ranks
+		s.numbers = append(s.numbers, n)
 	}
-	rowsOf := map[string][]int{}
-	for i, r := range rows {
-		text := f.Value(r)
-		rowsOf[text] = append(rowsOf[text], i)
+}
+
+func (s *sorter[R]) numberOf(text string) int64 {
+	n, known := s.texts[text]
+	if !known {
+		n = int64(len(s.texts))
+		s.texts[strings.Clone(text)] = n // or it could hold on to its whole record
 	}
-	for rank, text := range slices.SortedFunc(maps.Keys(rowsOf), hostlist.Compare) {
-		for _, i := range rowsOf[text] {
-			ranks[i] = int64(rank)
+	return n
+}
+
+// places returns the rows' places, in order. It is called once.
+func (s *sorter[R]) places() []int {
+	s.rankTexts()
+	places, keys := make([]int, s.count), len(s.order)
+	for i := range places {
+		places[i] = i
+	}
+	slices.SortFunc(places, func(a, b int) int {
+		for k, key := range s.order {
+			x, y := s.numbers[a*keys+k], s.numbers[b*keys+k]
+			if key.descending {
+				x, y = y, x
+			}
+			c := cmp.Compare(x, y)
+			if key.Compare != nil {
+				c = key.Compare(s.rows[x], s.rows[y])
+			}
+			if c != 0 {
+				return c
+			}
+		}
+		return a - b
+	})
+	return places
+}
+
+// rankTexts gives the texts numbers that sort as they do.
+func (s *sorter[R]) rankTexts() {
+	ranks := make([]int64, len(s.texts))
+	for rank, text := range slices.SortedFunc(maps.Keys(s.texts), hostlist.Compare) {
+		ranks[s.texts[text]] = int64(rank)
+	}
+	for k, key := range s.order {
+		for i := k; key.Compare == nil && key.Quantity == nil && i < len(s.numbers); i += len(s.order) {
+			s.numbers[i] = ranks[s.numbers[i]]
 		}
 	}
-	return ranks
 }

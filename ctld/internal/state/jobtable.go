@@ -5,8 +5,8 @@ import (
 	"slices"
 	"unique"
 
-	"gangway/ctld/internal/pack"
 	"gangway/proto"
+	"gangway/proto/pack"
 	"gangway/sched"
 )
 

@@ -2,6 +2,7 @@ package listing
 
 import (
 	"cmp"
+	"iter"
 	"os/user"
 	"slices"
 	"strconv"
@@ -12,33 +13,42 @@ import (
 	"gangway/proto"
 )
 
-// CompareIDs orders jobs as their ids read, with an array's tasks together.
-func CompareIDs(a, b *proto.Job) int {
-	x, y := a.Ref(), b.Ref()
-	if x.ID != y.ID || x.Tasks.IsZero() || y.Tasks.IsZero() {
-		return cmp.Compare(x.ID, y.ID)
+// IDOrder is a number that sorts as a job's id reads, with an array's tasks together.
+func IDOrder(j *proto.Job) int64 {
+	ref := j.Ref()
+	order := int64(ref.ID) * (proto.MaxIndex + 1)
+	if !ref.Tasks.IsZero() {
+		order += int64(ref.Tasks.Min())
 	}
-	return cmp.Compare(x.Tasks.Min(), y.Tasks.Min())
+	return order
 }
 
-// SortByID sorts jobs by CompareIDs.
+// SortByID sorts jobs by IDOrder.
 func SortByID(jobs []*proto.Listed) {
-	slices.SortFunc(jobs, func(a, b *proto.Listed) int { return CompareIDs(&a.Job, &b.Job) })
+	slices.SortFunc(jobs, func(a, b *proto.Listed) int { return cmp.Compare(IDOrder(&a.Job), IDOrder(&b.Job)) })
+}
+
+// Tasks yields a record of its own for each task that j stands for.
+func Tasks(j *proto.Listed) iter.Seq[*proto.Listed] {
+	return func(yield func(*proto.Listed) bool) {
+		if j.Array.Tasks.Len() <= 1 {
+			yield(j)
+			return
+		}
+		for i := range j.Array.Tasks.All() {
+			task := *j
+			if task.Array.Tasks = proto.SingleIndex(i); !yield(&task) {
+				return
+			}
+		}
+	}
 }
 
 // SplitArrays gives each task a record of its own.
 func SplitArrays(jobs []*proto.Listed) []*proto.Listed {
 	split := make([]*proto.Listed, 0, len(jobs))
 	for _, j := range jobs {
-		if j.Array.Tasks.Len() <= 1 {
-			split = append(split, j)
-			continue
-		}
-		for i := range j.Array.Tasks.All() {
-			task := *j
-			task.Array.Tasks = proto.SingleIndex(i)
-			split = append(split, &task)
-		}
+		split = slices.AppendSeq(split, Tasks(j))
 	}
 	return split
 }

@@ -99,3 +99,16 @@ func TestWhatWouldBeLostIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestLayoutsDifferWhereTheFormsWould(t *testing.T) {
+	layouts := map[string]bool{}
+	for i, layout := range []string{
+		For[struct{ A, B int }]().Layout(), For[struct{ B, A int }]().Layout(), For[struct{ A int }]().Layout(), For[struct{ A string }]().Layout(),
+		For[struct{ A []int }]().Layout(), For[struct{ A []part }]().Layout(), For[struct{ A [4]byte }]().Layout(), For[struct{ A [8]byte }]().Layout(),
+	} {
+		if layouts[layout] {
+			t.Errorf("type %d has an earlier one's layout", i)
+		}
+		layouts[layout] = true
+	}
+}

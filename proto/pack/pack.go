@@ -2,16 +2,18 @@
 //
 // It is for holding millions of records in memory: zero fields take no room,
 // the collector has no pointers to follow, and the strings of an unpacked
-// record are parts of the packed one. The form is never stored or sent, so it
-// has no version, and is trusted.
+// record are parts of the packed one. The form has no version, so it is never
+// stored, and is sent only to a program that has the same Layout.
 package pack
 
 import (
+	"bytes"
 	"encoding"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"reflect"
+	"unsafe"
 )
 
 // Codec packs values of one type.
@@ -23,8 +25,11 @@ func For[T any]() Codec[T] { return Codec[T]{formOf(reflect.TypeFor[T]())} }
 
 // Pack returns the packed form of *v.
 func (c Codec[T]) Pack(v *T) string {
-	return string(c.put(make([]byte, 0, 512), reflect.ValueOf(v).Elem()))
+	return string(c.Append(make([]byte, 0, 512), v))
 }
+
+// Append appends the packed form of *v to b.
+func (c Codec[T]) Append(b []byte, v *T) []byte { return c.put(b, reflect.ValueOf(v).Elem()) }
 
 // Unpack fills in *into, which must be zero but for pointers to zero values.
 // Those are used instead of new ones.
@@ -72,21 +77,27 @@ func formOf(t reflect.Type) form {
 
 // structForm gives each field that is set its number, from 1, and ends with 0.
 func structForm(t reflect.Type) form {
-	fields := make([]form, t.NumField())
+	type field struct {
+		form
+		from, to uintptr
+	}
+	fields, zero := make([]field, t.NumField()), make([]byte, t.Size())
 	for i := range fields {
 		switch f := t.Field(i); {
 		case f.Tag.Get("pack") == "-":
 		case !f.IsExported() || i >= math.MaxUint8:
 			panic(fmt.Sprintf("pack: the field %s of %s cannot be packed", f.Name, t))
 		default:
-			fields[i] = formOf(f.Type)
+			fields[i] = field{formOf(f.Type), f.Offset, f.Offset + f.Type.Size()}
 		}
 	}
 	return form{
 		func(b []byte, v reflect.Value) []byte {
-			for i, f := range fields {
-				if field := v.Field(i); f.put != nil && !field.IsZero() {
-					b = f.put(append(b, byte(i+1)), field)
+			// Most fields are zero, which their bytes tell far sooner than reflection does.
+			memory := unsafe.Slice((*byte)(unsafe.Pointer(v.UnsafeAddr())), len(zero))
+			for i := range fields {
+				if f := &fields[i]; !bytes.Equal(memory[f.from:f.to], zero[f.from:f.to]) {
+					b = f.put(append(b, byte(i+1)), v.Field(i))
 				}
 			}
 			return append(b, 0)
@@ -134,7 +145,7 @@ func sliceForm(of reflect.Type) form {
 		},
 		func(s string, v reflect.Value) string {
 			n, s := cutNumber(s)
-			v.Grow(int(n))
+			v.Grow(len(s[:n])) // each takes a byte at least, so damage cannot ask for all memory
 			v.SetLen(int(n))
 			for i := range int(n) {
 				s = element.get(s, v.Index(i))
