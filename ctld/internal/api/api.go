@@ -57,6 +57,7 @@ type Server struct {
 	asking chan struct{}
 	// batching has a place for each chunk of a batch that is in the engine.
 	batching chan struct{}
+	listing  turns
 }
 
 // call is a request from a known user.
@@ -68,7 +69,7 @@ type call struct {
 
 // New returns the API of c.
 func New(c Controller) *Server {
-	s := &Server{Controller: c, mux: http.NewServeMux(), asking: make(chan struct{}, 1), batching: make(chan struct{}, chunksAtOnce)}
+	s := &Server{Controller: c, mux: http.NewServeMux(), asking: make(chan struct{}, 1), batching: make(chan struct{}, chunksAtOnce), listing: newTurns()}
 	s.presence.jobs = map[proto.JobID]attendance{}
 	for _, r := range s.routes() {
 		s.mux.Handle(r.pattern, s.audited(r.needs, s.guard(r)))

@@ -34,7 +34,7 @@ type site struct {
 	tokens map[string]string
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t testing.TB) *site {
 	db := must(store.Open(t.TempDir(), slog.New(slog.DiscardHandler)))
 	e, authority := must(engine.New(db)), must(must(identity.NewKeys(time.Now())).Open())
 	c := config.Default()

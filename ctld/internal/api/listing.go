@@ -38,14 +38,17 @@ func (s *Server) listJobs(c call) error {
 		}
 	}
 	c.w.Header().Set(proto.EventCursorHeader, view.Feed.Latest.String())
-	return rest.Stream(c.w, c.Request, func(yield func(*proto.Listed, error) bool) {
+	w := &turnTaker{ResponseWriter: c.w, turns: s.listing}
+	defer w.release()
+	return rest.StreamJobs(w, c.Request, func(yield func(*proto.Listed, error) bool) {
 		var entry proto.Listed
+		var spare proto.JobSpec
 		for j, err := range listing {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if entry = (proto.Listed{Job: s.present(c, view, j)}); withSteps {
+			if entry = (proto.Listed{Job: s.presentWith(&spare, c, view, j)}); withSteps {
 				entry.Steps, err = s.steps(j)
 			}
 			if !yield(&entry, err) {
@@ -92,29 +95,27 @@ func (s *Server) selected(view *state.View, f proto.JobFilter, p page) jobs {
 	}
 }
 
-// usersOf names the indexes of the history that hold all that f may select.
-func usersOf(f proto.JobFilter) []proto.UserName {
-	if len(f.Users) == 0 {
-		return []proto.UserName{""}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(f.Users)))
-}
-
-// everyJob yields the live jobs and then the history that f asks for. The view
-// is the older of the two, so a job that ends meanwhile is in both.
+// everyJob yields the live jobs and then the history that f asks for, each only
+// until the next. The view is the older of the two, so a job that ends meanwhile is in both.
 func (s *Server) everyJob(view *state.View, f proto.JobFilter) jobs {
-	users := usersOf(f)
 	return func(yield func(*state.Job, error) bool) {
-		for j := range view.Jobs(0) {
+		for j := range view.Matching(f, 0) {
 			if !yield(j, nil) {
 				return
 			}
 		}
-		for i := 0; f.EndedSince != 0 && i < len(users); i++ {
-			for j, err := range s.Store.EndedSince(users[i], f.EndedSince) {
-				if (err != nil || !shownLive(view, j)) && !yield(j, err) {
-					return
-				}
+		if f.EndedSince != 0 {
+			notLive(view, s.Store.Candidates(f))(yield)
+		}
+	}
+}
+
+// notLive leaves out the ended jobs that view still has.
+func notLive(view *state.View, ended jobs) jobs {
+	return func(yield func(*state.Job, error) bool) {
+		for j, err := range ended {
+			if (err != nil || !shownLive(view, j)) && !yield(j, err) {
+				return
 			}
 		}
 	}
@@ -123,8 +124,11 @@ func (s *Server) everyJob(view *state.View, f proto.JobFilter) jobs {
 // shownLive reports whether view has an ended job as live, by itself or among
 // its array's pending tasks.
 func shownLive(view *state.View, j *state.Job) bool {
+	if live := view.Has(j.ID); live || j.Array.Tasks.IsZero() {
+		return live
+	}
 	whole := view.Job(j.Root())
-	return view.Job(j.ID) != nil || whole != nil && !j.Array.Tasks.IsZero() && whole.Array.Tasks.Has(j.Array.Tasks.Min())
+	return whole != nil && whole.Array.Tasks.Has(j.Array.Tasks.Min())
 }
 
 // namedJobs yields each record once, however many of the refs name it.
@@ -187,8 +191,8 @@ func (s *Server) records(view *state.View, ref proto.JobRef, withEnded bool) job
 			}
 		}
 		if withEnded {
-			for j, err := range s.endedTasks(ref) {
-				if err != nil && !yield(nil, err) || err == nil && !shownLive(view, j) && !offer(j) {
+			for j, err := range notLive(view, s.endedTasks(ref)) {
+				if err != nil && !yield(nil, err) || err == nil && !offer(j) {
 					return
 				}
 			}

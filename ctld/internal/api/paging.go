@@ -109,11 +109,14 @@ func inOrder[T any](p page, items iter.Seq2[T, error], idOf func(T) proto.JobID)
 	}
 }
 
-// everyJobInOrder is everyJob for a page. Of the history it reads only the
-// index, and the records up to the page's end.
+// everyJobInOrder is everyJob for a page. Its records may be kept.
 func (s *Server) everyJobInOrder(view *state.View, f proto.JobFilter, p page) jobs {
 	return func(yield func(*state.Job, error) bool) {
-		next, stop := iter.Pull2(s.endedInOrder(view, f, p))
+		history := func(func(*state.Job, error) bool) {}
+		if f.EndedSince != 0 {
+			history = notLive(view, s.Store.CandidatesByID(f, p.order, p.after))
+		}
+		next, stop := iter.Pull2(history)
 		defer stop()
 		ended, err, more := next()
 		// endedBefore yields the ended jobs that come before a live one, or all.
@@ -131,24 +134,6 @@ func (s *Server) everyJobInOrder(view *state.View, f proto.JobFilter, p page) jo
 			}
 		}
 		endedBefore(nil)
-	}
-}
-
-func (s *Server) endedInOrder(view *state.View, f proto.JobFilter, p page) jobs {
-	return func(yield func(*state.Job, error) bool) {
-		if f.EndedSince == 0 {
-			return
-		}
-		ids := s.Store.EndedIDs(usersOf(f), f.EndedSince)
-		for id, err := range inOrder(p, ids, func(id proto.JobID) proto.JobID { return id }) {
-			var j *state.Job
-			if err == nil {
-				j, err = s.Store.Ended(proto.JobRef{ID: id})
-			}
-			if (err != nil || j != nil && !shownLive(view, j)) && !yield(j, err) {
-				return
-			}
-		}
 	}
 }
 

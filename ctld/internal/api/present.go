@@ -10,6 +10,11 @@ import (
 // present returns a job as the caller may see it, with what it has used so far.
 // Every route that gives out a job does so through here.
 func (s *Server) present(c call, view *state.View, j *state.Job) proto.Job {
+	return s.presentWith(new(proto.JobSpec), c, view, j)
+}
+
+// presentWith may use spare for the spec, so that a listing needs only one.
+func (s *Server) presentWith(spare *proto.JobSpec, c call, view *state.View, j *state.Job) proto.Job {
 	shown := view.Explain(j)
 	if j.Run != nil {
 		if consumed, _ := s.Board.Consumed(j); consumed != j.Current().Consumed {
@@ -18,16 +23,16 @@ func (s *Server) present(c call, view *state.View, j *state.Job) proto.Job {
 		}
 	}
 	if !c.Sees(&shown) {
-		redact(&shown)
+		redact(&shown, spare)
 	}
 	return shown
 }
 
 // redact drops what a job ran and what it printed. All that j points to is
 // shared with the state, so it is copied first, and only if it must change.
-func redact(j *proto.Job) {
+func redact(j *proto.Job, spare *proto.JobSpec) {
 	if len(j.Spec.Args) > 0 || j.Spec.Upload != "" { // a hash would confirm a guess at the files
-		j.Spec = new(*j.Spec)
+		*spare, j.Spec = *j.Spec, spare
 		j.Spec.Args, j.Spec.Upload = nil, ""
 	}
 	if !slices.ContainsFunc(j.Attempts, func(a proto.Attempt) bool { return a.Culprit != nil || a.Stalled != nil }) {

@@ -59,24 +59,6 @@ func endsOf(user proto.UserName) keyBytes {
 	return userKey(user)
 }
 
-// EndedIDs yields the ids of what EndedSince does for each user, from the index alone.
-func (s *Store) EndedIDs(users []proto.UserName, since proto.Time) iter.Seq2[proto.JobID, error] {
-	return func(yield func(proto.JobID, error) bool) {
-		err := s.db.View(func(txn *badger.Txn) (err error) {
-			for i, wanted := 0, true; i < len(users) && wanted && err == nil; i++ {
-				err = scan(txn, endsOf(users[i]), endsOf(users[i]).time(since), func(item *badger.Item) (bool, error) {
-					wanted = yield(proto.JobID(lastNumber(item)), nil)
-					return wanted, nil
-				})
-			}
-			return err
-		})
-		if err != nil {
-			yield(0, err)
-		}
-	}
-}
-
 func (s *Store) indexed(prefix, start keyBytes) iter.Seq2[*state.Job, error] {
 	return func(yield func(*state.Job, error) bool) {
 		err := s.db.View(func(txn *badger.Txn) error {

@@ -34,7 +34,7 @@ const (
 
 	// The indexes of endedJobs. Each value is a job's id.
 	byEnd   table = 't' // end, job
-	byUser  table = 'u' // user, 0, end, job
+	byUser  table = 'u' // user, 0, end, job; and for a long job, its user and none, each with lifetimeClass, end, job
 	byArray table = 'a' // array, whether it stands for several tasks, first index
 )
 
@@ -49,7 +49,11 @@ func (k keyBytes) number(n int64) keyBytes {
 func (k keyBytes) id(id proto.JobID) keyBytes { return k.number(int64(id)) }
 func (k keyBytes) time(t proto.Time) keyBytes { return k.number(int64(max(t, 0))) }
 
-func userKey(user proto.UserName) keyBytes { return key(byUser).bytes([]byte(user + "\x00")) }
+func userKey(user proto.UserName) keyBytes { return classKey(user, 0) }
+
+func classKey(user proto.UserName, class int) keyBytes {
+	return append(key(byUser).bytes([]byte(user)), byte(class))
+}
 
 func stepKey(ref proto.StepRef) keyBytes {
 	return key(steps).id(ref.Attempt.Job).number(int64(ref.Attempt.Number)).number(int64(ref.Step))
@@ -65,6 +69,9 @@ func arrayKey(array proto.JobID, several bool) keyBytes {
 // indexKeys returns the index entries of an ended job.
 func indexKeys(j *state.Job) []keyBytes {
 	keys := []keyBytes{key(byEnd).time(j.Ended).id(j.ID), userKey(j.Owner.Name).time(j.Ended).id(j.ID)}
+	if class := lifetimeClass(j); class > 0 {
+		keys = append(keys, classKey("", class).time(j.Ended).id(j.ID), classKey(j.Owner.Name, class).time(j.Ended).id(j.ID))
+	}
 	if tasks := j.Array.Tasks; !tasks.IsZero() {
 		keys = append(keys, arrayKey(j.Array.ID, tasks.Len() > 1).number(int64(tasks.Min())))
 	}
