@@ -2,6 +2,7 @@ package main
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"gangway/contrib/internal/harness"
@@ -15,15 +16,16 @@ func TestEachScenarioRunsAtATinySize(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	var all sync.WaitGroup // more than t.Parallel would run, since several wait for a heartbeat
 	for _, s := range scenarios {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
+		all.Go(func() {
 			r := new(report)
 			if err := s.run(t.Context(), o, r); err != nil || len(r.rows) < 3 || s.name == "restart" && r.missed() != nil {
-				t.Errorf("%v\n%s", err, r)
+				t.Errorf("%s: %v\n%s", s.name, err, r)
 			}
 		})
 	}
+	all.Wait()
 }
 
 func TestAMissedGoalShowsAndFails(t *testing.T) {
