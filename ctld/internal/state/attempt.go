@@ -138,7 +138,7 @@ func (m *Machine) release(j *Job, i int) {
 	if j.Run.all(link.Ended) {
 		m.finish(j)
 	} else {
-		m.occupy(j)
+		m.sched.Release(j.ID, share.Node)
 	}
 }
 
