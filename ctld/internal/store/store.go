@@ -44,6 +44,7 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 		WithVerifyValueChecksum(true).
 		WithMemTableSize(16 << 20).
 		WithNumMemtables(3).
+		WithNumCompactors(2). // each may take 100 MB
 		WithBlockCacheSize(16 << 20).
 		WithValueLogFileSize(256 << 20).
 		WithMetricsEnabled(false).
