@@ -1,4 +1,5 @@
-// Gsub is gangway's gsub alone, which starts in half the time: people call it in loops.
+// Gsub is gangway's gsub alone, for people call it in loops. Without what the
+// other commands link, it takes a fifth less time.
 package main
 
 import (

@@ -8,16 +8,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
+	"iter"
 	"math/rand/v2"
-	"net"
 	"net/http"
-	"os"
 	"time"
 
 	"gangway/proto"
 	"gangway/proto/codec"
-	"gangway/proto/identity"
 	"gangway/proto/rest"
 )
 
@@ -95,6 +92,28 @@ func (c *Client) open(ctx context.Context, r request) (body *answerBody, err err
 	return body, err
 }
 
+// items makes a request whose answer is a listing, which next reads until io.EOF.
+func items[T any](ctx context.Context, c *Client, r request, reader func(*answerBody) (next func() (*T, error))) iter.Seq2[*T, error] {
+	return func(yield func(*T, error) bool) {
+		body, err := c.open(ctx, r)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer body.Close()
+		next := reader(body)
+		item, err := next()
+		for ; err == nil; item, err = next() {
+			if !yield(item, nil) {
+				return
+			}
+		}
+		if err != io.EOF { //nolint:errorlint // a wrapped EOF is a listing cut short
+			yield(nil, c.lost(err))
+		}
+	}
+}
+
 func (c *Client) retry(ctx context.Context, once bool, try func() error) error {
 	giveUp := proto.Now().Add(c.patience)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
@@ -163,33 +182,4 @@ type answerBody struct {
 func (b *answerBody) Close() error {
 	defer b.cancel(nil)
 	return b.ReadCloser.Close()
-}
-
-// notSent marks a failure that came before any of the request left.
-type notSent struct{ error }
-
-func (e notSent) Unwrap() error { return e.error }
-
-// lost turns a transport's error into one line, with a code that says whether
-// the request may have been carried out.
-func (c *Client) lost(err error) error {
-	_, unsent := errors.AsType[notSent](err)
-	cause := err
-	if op, ok := errors.AsType[*net.OpError](cause); ok {
-		cause = op.Err
-	}
-	if sys, ok := errors.AsType[*os.SyscallError](cause); ok {
-		cause = sys.Err
-	}
-	switch {
-	case errors.Is(err, identity.ErrWrongCluster):
-		return proto.Errorf(proto.Unauthenticated, "cannot trust %s: %v; check the address and the token", c.where, identity.ErrWrongCluster)
-	case errors.Is(err, fs.ErrNotExist) && !c.onNode:
-		return proto.Errorf(proto.NotFound, "cannot reach the controller: %s does not exist; start a cluster with 'gangway up', or correct %s", c.where, SocketVariable)
-	case errors.Is(err, fs.ErrPermission) && !c.onNode:
-		return proto.Errorf(proto.Forbidden, "cannot reach the controller at %s: %v; ask its owner for access", c.where, cause)
-	case unsent:
-		return proto.Errorf(proto.Unavailable, "cannot reach the controller at %s: %v; check that it is running", c.where, cause)
-	}
-	return proto.Errorf(proto.Interrupted, "lost the controller at %s: %v; check that it is running", c.where, cause)
 }

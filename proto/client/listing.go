@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"io"
 	"iter"
 	"net/url"
 
@@ -35,26 +34,13 @@ func (c *Client) ScanJobs(ctx context.Context, f proto.JobFilter) iter.Seq2[*pro
 func newListed() *proto.Listed { return new(proto.Listed) }
 
 func (c *Client) list(ctx context.Context, query url.Values, room func() *proto.Listed) iter.Seq2[*proto.Listed, error] {
-	return func(yield func(*proto.Listed, error) bool) {
-		r := get("/v1/jobs?" + query.Encode())
-		r.accept = rest.AcceptJobs()
-		body, err := c.open(ctx, r)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer body.Close()
-		for next := rest.ReadJobs(body.header, body); ; {
+	r := get("/v1/jobs?" + query.Encode())
+	r.accept = rest.AcceptJobs()
+	return items(ctx, c, r, func(body *answerBody) func() (*proto.Listed, error) {
+		read := rest.ReadJobs(body.header, body)
+		return func() (*proto.Listed, error) {
 			job := room()
-			switch err := next(job); {
-			case err == io.EOF: //nolint:errorlint // a wrapped EOF is a listing cut short
-				return
-			case err != nil:
-				yield(nil, c.lost(err))
-				return
-			case !yield(job, nil):
-				return
-			}
+			return job, read(job)
 		}
-	}
+	})
 }

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"net/url"
@@ -35,22 +34,7 @@ func (c *Client) Audit(ctx context.Context, f proto.AuditFilter) iter.Seq2[*prot
 		since, _ := f.Since.MarshalText() // every Time has a text
 		query.Set("since", string(since))
 	}
-	return func(yield func(*proto.AuditEntry, error) bool) {
-		body, err := c.open(ctx, get("/v1/audit?"+query.Encode()))
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer body.Close()
-		entries := codec.NewReader[*proto.AuditEntry](body)
-		for err == nil {
-			var e *proto.AuditEntry
-			if e, err = entries.Next(); err == nil && !yield(e, nil) {
-				return
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			yield(nil, c.lost(err))
-		}
-	}
+	return items(ctx, c, get("/v1/audit?"+query.Encode()), func(body *answerBody) func() (*proto.AuditEntry, error) {
+		return codec.NewReader[*proto.AuditEntry](body).Next
+	})
 }

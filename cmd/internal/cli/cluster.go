@@ -22,12 +22,12 @@ func (c *Context) namedContext() contexts.Name {
 	return ""
 }
 
-// Target returns where -M or the environment says that the cluster is.
-func (c *Context) Target() (client.Target, error) {
+// target returns where -M or the environment says that the cluster is.
+func (c *Context) target() (client.Target, error) {
 	if name := c.namedContext(); name != "" {
 		return client.InContext(name)
 	}
-	return client.Locate()
+	return c.locate()
 }
 
 // Redirected reports whether -M turns to a context that the environment does
@@ -40,19 +40,19 @@ func (c *Context) Redirected() bool {
 // Remote reports whether the cluster is reached with a token. Nothing of this
 // host, such as its users, folders and variables, then means anything there.
 func (c *Context) Remote() bool {
-	target, _ := c.Target() // Client says what is wrong
+	target, _ := c.target() // Client says what is wrong
 	return target.URL != ""
 }
 
 // Environ is the environment for a child that runs commands on the same cluster.
 func (c *Context) Environ() []string {
-	target, _ := c.Target() // likewise
+	target, _ := c.target() // likewise
 	return append(os.Environ(), target.Environ()...)
 }
 
 // Client connects to the cluster.
 func (c *Context) Client() (*client.Client, error) {
-	target, err := c.Target()
+	target, err := c.target()
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"gangway/proto"
+	"gangway/proto/client"
 )
 
 // slurmVersion is the Slurm whose behaviour we follow. Clients parse it.
@@ -72,6 +74,8 @@ type Context struct {
 	Subcommand string
 
 	parser *parser
+	// locate looks only once, as it reads files in a home that may be far away.
+	locate func() (client.Target, error)
 }
 
 // Warnf writes a warning, on one line of standard error.
@@ -110,6 +114,7 @@ func (c *Command) Run(ctx *Context) int {
 
 func (c *Command) run(ctx *Context) error {
 	runner := c.New()
+	ctx.locate = sync.OnceValues(client.Locate)
 	ctx.parser = &parser{command: c, ctx: ctx, grammar: runner}
 	asked, err := ctx.parser.parse()
 	switch {

@@ -53,11 +53,8 @@ type options struct {
 }
 
 func (o *options) Run(ctx *cli.Context) error {
-	spec, err := o.Spec(ctx)
+	spec, err := o.Spec(ctx, &o.Shape)
 	if err != nil {
-		return err
-	}
-	if spec.Resources, err = o.Resources(ctx); err != nil {
 		return err
 	}
 	if o.StallTimeout != 0 {

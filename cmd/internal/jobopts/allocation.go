@@ -36,10 +36,10 @@ type Allocation struct {
 }
 
 // Spec returns a job with these options, submitted from this process. The
-// caller adds Kind, Resources and the rest, and passes Hold on. Name is empty
-// unless it was given.
-func (a *Allocation) Spec(ctx *cli.Context) (proto.JobSpec, error) {
-	spec := proto.JobSpec{
+// caller adds Kind and the rest, and passes Hold on. Name is empty unless it
+// was given.
+func (a *Allocation) Spec(ctx *cli.Context, shape *Shape) (spec proto.JobSpec, err error) {
+	spec = proto.JobSpec{
 		Name: a.JobName, Account: a.Account, QOS: a.QOS, Reservation: a.Reservation, Comment: a.Comment, Nice: int(a.Nice),
 		TimeLimit: a.Time, TimeMin: a.TimeMin, Begin: proto.Time(a.Begin), Deadline: proto.Time(a.Deadline),
 		Dependency: proto.Dependency(a.Dependency), Warning: a.Signal.Warning,
@@ -64,7 +64,10 @@ func (a *Allocation) Spec(ctx *cli.Context) (proto.JobSpec, error) {
 	if a.Signal.reservation {
 		ctx.Warnf("%s: R has no effect: a job is not stopped early to make way for a reservation", ctx.Cite("signal"))
 	}
-	err := a.locate(ctx, &spec)
+	if err := a.locate(ctx, &spec); err != nil {
+		return spec, err
+	}
+	spec.Resources, err = shape.Resources(ctx)
 	return spec, err
 }
 
