@@ -1,17 +1,13 @@
 package client
 
 import (
-	"context"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"time"
 
 	"gangway/proto"
 	"gangway/proto/jobenv"
-	"gangway/proto/unixsock"
 )
 
 // The variables that tell a command where its cluster is.
@@ -71,20 +67,3 @@ func PersonalDir() string {
 
 // PersonalSocket is the controller's socket in a folder of 'gangway up'.
 func PersonalSocket(dir string) string { return filepath.Join(dir, "run", "gctld.sock") }
-
-// Local returns a client for the Unix socket of a controller or a node.
-func Local(path string) *Client {
-	return New(&http.Transport{
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 64,
-		// Idle connections count against their user, and a new one costs next to nothing.
-		IdleConnTimeout: time.Second,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			conn, err := unixsock.Dial(ctx, path)
-			if err != nil {
-				return nil, notSent{err}
-			}
-			return conn, nil
-		},
-	}, path)
-}
