@@ -107,11 +107,17 @@ func run(ctx context.Context, o options, stdout, progress io.Writer) (err error)
 			return fmt.Errorf("cannot start Slurm: %w; or measure Gangway alone with -no-slurm", err)
 		}
 	}
-	if c.gangway, err = gangwaySystem(o.bin, "Gangway", "off"); err != nil {
+	bin, err := os.MkdirTemp("", "gangway-bench-bin.")
+	if err != nil {
 		return err
 	}
+	defer os.RemoveAll(bin)
+	if err := install(bin, o.bin); err != nil {
+		return err
+	}
+	c.gangway = gangwaySystem(bin, "Gangway", "off")
 	if !o.noCgroups {
-		if c.confined, err = confinedSystem(ctx, o.bin, progress); err != nil {
+		if c.confined, err = confinedSystem(ctx, bin, progress); err != nil {
 			return err
 		}
 	}

@@ -13,15 +13,17 @@ import (
 	"gangway/proto/client"
 )
 
-func gangwaySystem(bin, name, isolation string) (*system, error) {
-	bin, err := filepath.Abs(bin)
-	if err != nil {
-		return nil, err
+// install copies the programs, since Slurm's are installed copies too, and a
+// file as the linker wrote it is slower to start.
+func install(dir, bin string) error {
+	if _, err := os.Stat(filepath.Join(bin, "gangway")); err != nil {
+		return fmt.Errorf("%w; run 'make build', or name the programs' folder with -bin", err)
 	}
+	return os.CopyFS(dir, os.DirFS(bin))
+}
+
+func gangwaySystem(bin, name, isolation string) *system {
 	gangway := filepath.Join(bin, "gangway")
-	if _, err := os.Stat(gangway); err != nil {
-		return nil, fmt.Errorf("%w; run 'make build', or name the programs' folder with -bin", err)
-	}
 	return &system{
 		name: name, submit: filepath.Join(bin, "gsub"), launch: filepath.Join(bin, "grun"),
 		queue: filepath.Join(bin, "gq"), cancel: filepath.Join(bin, "gcancel"), retry: []string{"--retries=1"},
@@ -38,15 +40,12 @@ func gangwaySystem(bin, name, isolation string) (*system, error) {
 			return c, errors.Join(os.Mkdir(dir, 0o755),
 				os.WriteFile(filepath.Join(dir, "gnoded.toml"), fmt.Appendf(nil, "isolation = %q\n", isolation), 0o644))
 		},
-	}, nil
+	}
 }
 
 // confinedSystem is Gangway with cgroups, or nil if it can make none.
 func confinedSystem(ctx context.Context, bin string, progress io.Writer) (*system, error) {
-	s, err := gangwaySystem(bin, "Gangway with cgroups", "auto")
-	if err != nil {
-		return nil, err
-	}
+	s := gangwaySystem(bin, "Gangway with cgroups", "auto")
 	var all []proto.Node
 	if err := s.with(ctx, nil, func(c *cluster) (err error) {
 		all, err = c.api.Nodes(ctx)
