@@ -103,11 +103,15 @@ func (d *daemon) usage() (u usage) {
 			*into = size(kib) << 10
 		}
 	}
-	// The process's own clock, as clock_getcpuclockid names it, is finer than the ticks in /proc.
-	var used unix.Timespec
-	_ = unix.ClockGettime(int32(^d.process.Pid<<3|2), &used)
-	u.cpu = time.Duration(used.Nano())
+	u.cpu = cpuOf(d.process.Pid)
 	return u
+}
+
+// cpuOf reads the clock that clock_getcpuclockid names, which is finer than the ticks in /proc.
+func cpuOf(pid int) time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(int32(^pid<<3|2), &used) // fails only for a process that has gone
+	return time.Duration(used.Nano())
 }
 
 // metrics maps each series, with its labels as they are written, to its value.
