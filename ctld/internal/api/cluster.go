@@ -35,16 +35,17 @@ func (s *Server) reconfigure(c call) error {
 
 func (s *Server) listNodes(c call) error {
 	view := s.Engine.View()
-	nodes, holders := []proto.Node{}, telemetry.Holders(view)
-	for n := range view.Nodes() {
-		if n.Computes() {
-			shown := n.Node
-			shown.Readings, shown.Holders = s.Board.GPUs(n), holders[n.Name]
-			nodes = append(nodes, shown)
+	nodes := slices.DeleteFunc(slices.Collect(view.Nodes()), func(n *state.Node) bool { return !n.Computes() })
+	slices.SortFunc(nodes, func(a, b *state.Node) int { return hostlist.Compare(a.Name, b.Name) })
+	return rest.ReplyList(c.w, c.Request, func(yield func(*proto.Node) bool) {
+		holders, shown := telemetry.Holders(view), new(proto.Node)
+		for _, n := range nodes {
+			*shown = n.Node
+			if shown.Readings, shown.Holders = s.Board.GPUs(n), holders[n.Name]; !yield(shown) {
+				return
+			}
 		}
-	}
-	slices.SortFunc(nodes, func(a, b proto.Node) int { return hostlist.Compare(a.Name, b.Name) })
-	return reply(c, nodes)
+	})
 }
 
 func (s *Server) changeNodes(c call) error {
