@@ -57,17 +57,7 @@ func (m *Machine) fitsWithout(j *Job, nodes ...proto.NodeName) bool {
 
 // fitsOn reports whether some of the nodes in service could run j, were they empty.
 func (m *Machine) fitsOn(j *Job, some func(*Node) bool) bool {
-	spec := *j.Spec
-	spec.Resources.Exclude = slices.Clip(spec.Resources.Exclude)
-	for n := range m.Nodes() {
-		if n.Computes() && (!n.Available() || !some(n)) {
-			spec.Resources.Exclude = append(spec.Resources.Exclude, n.Name)
-		}
-	}
-	request := m.request(j, 1)
-	request.Spec, request.Avoid = &spec, nil
-	_, err := m.sched.Check(m.now, request)
-	return err == nil
+	return m.sched.FitsOn(m.request(j, 1), func(name proto.NodeName) bool { return some(m.Node(name)) })
 }
 
 // outwait ends a pending job's wariness when it is due, or arranges to.
