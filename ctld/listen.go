@@ -146,6 +146,13 @@ func (s *sockets) quicTLS() *tls.Config {
 
 func (s *sockets) serveQUIC(ctx context.Context, d *daemon) error {
 	defer s.endpoint.Close()
+	// Once they hear from it, all nodes connect, and again every few seconds until
+	// it leads. That would slow the very restore that they wait for.
+	if t, sameTerm := d.term.Watch(); t == nil && d.group.Alone() && len(d.Settings.Peers) == 0 {
+		restoring, stop := within(ctx, sameTerm)
+		<-restoring.Done()
+		stop()
+	}
 	listener, err := s.endpoint.Listen(s.quicTLS(), transport.QUICConfig())
 	if err != nil {
 		return err
