@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"gangway/contrib/internal/fleet"
@@ -64,6 +65,12 @@ func measure(ctx context.Context, o *options, name string, nodes, pending, lines
 		if err := c.enqueue(ctx, pending); err != nil {
 			return err
 		}
+		for _, n := range c.fleet.Nodes() { // or a cluster that is quickly made would list fewer readings
+			n.Read()
+		}
+		if err := c.awaitReadings(ctx); err != nil {
+			return err
+		}
 		k.rss = c.ctl.usage().rss
 		spent, err := c.spend(ctx, name+"-listing", func() (err error) {
 			k.listing, err = c.timed(ctx, o.samples, lines, listing[0], listing[1:]...)
@@ -81,6 +88,13 @@ func measure(ctx context.Context, o *options, name string, nodes, pending, lines
 		return err
 	})
 	return k, err
+}
+
+func (c *cluster) awaitReadings(ctx context.Context) error {
+	return c.await(ctx, "every node has sent readings", func() bool {
+		nodes, err := c.admin.Nodes(ctx)
+		return err == nil && !slices.ContainsFunc(nodes, func(n proto.Node) bool { return n.Readings == nil })
+	})
 }
 
 // passes cancels running jobs, one at a time, and returns the mean cost of giving away their room.
