@@ -107,6 +107,7 @@ func (s *sockets) serve(ctx context.Context, d *daemon) error {
 	servers, ctx := errgroup.WithContext(ctx)
 	start := func(listener net.Listener, h *http.Server) {
 		h.ReadHeaderTimeout, h.IdleTimeout = 30*time.Second, 5*time.Minute
+		h.HTTP2 = &http.HTTP2Config{MaxReadFrameSize: 16 << 10} // each connection keeps a buffer for its largest
 		h.BaseContext = func(net.Listener) context.Context { return ctx }
 		h.ErrorLog = slog.NewLogLogger(d.Log.Handler(), slog.LevelDebug)
 		throttle.NewDoor(d.Settings.MaxConnections).Guard(h)
