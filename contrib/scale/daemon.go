@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -70,10 +71,12 @@ func (d *daemon) died() error {
 	}
 }
 
-// freeAddress returns a port that is free for TCP and UDP. It is on an address
-// of this process's own, where no other is likely to take it meanwhile.
+var hosts atomic.Uint32
+
+// freeAddress returns a port that is free for TCP and UDP. Each is on a loopback
+// address of its own, so that it stays free until its daemon starts, or restarts.
 func freeAddress() (string, error) {
-	tcp, err := net.Listen("tcp", fmt.Sprintf("127.77.%d.%d:0", os.Getpid()>>7&255, 1+os.Getpid()&127))
+	tcp, err := net.Listen("tcp", fmt.Sprintf("127.77.%d.%d:0", os.Getpid()%256, 1+hosts.Add(1)%254))
 	if err != nil {
 		return "", err
 	}

@@ -56,7 +56,7 @@ func (w *workload) mixed(user int) proto.Submission {
 	gang, doublings := w.random.IntN(5) == 0, w.random.IntN(4)
 	w.mu.Unlock()
 	if gang {
-		return w.job(user, min(w.nodes, 2<<doublings), 8)
+		return w.job(user, min(w.nodes/2, 2<<doublings), 8) // it must fit while some are away
 	}
 	return w.job(user, 1, 1<<doublings)
 }
