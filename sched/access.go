@@ -22,12 +22,6 @@ type access struct {
 	home *bay
 }
 
-// refusal is why jobs can never run somewhere. Its err is nil if they can.
-type refusal struct {
-	reason proto.Reason
-	err    error
-}
-
 // resolve brings c's terms and access up to date.
 func (s *Scheduler) resolve(c *class) {
 	if c.access != nil && c.version == s.version {

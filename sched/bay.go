@@ -81,10 +81,11 @@ func (s *Scheduler) bayFor(r *request, ways []*route) *bay {
 }
 
 // seat puts a class in b, or moves it to its new place there. It reports
-// whether b's classes now ask for anything that they did not before.
+// whether the class might start where those that were there could not.
 func (s *Scheduler) seat(b *bay, st standing, limit proto.Duration) (news bool) {
 	c, own := st.class, spanOf(limit)
-	if news = c.bay != b; news {
+	news = len(b.seats) == 0 || own < b.seats[0].shortest || b.capped && c.bay != b
+	if c.bay != b {
 		s.unseat(c)
 		if len(b.seats) == 0 {
 			b.index, s.bays = len(s.bays), append(s.bays, b)
@@ -95,7 +96,6 @@ func (s *Scheduler) seat(b *bay, st standing, limit proto.Duration) (news bool) 
 	for _, r := range c.ways {
 		b.least = b.least.min(useOf(r.least))
 	}
-	news = news || own < b.seats[c.place].own
 	b.seats[c.place] = seat{standing: st, own: own}
 	b.sift(int(c.place))
 	return news

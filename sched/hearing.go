@@ -129,7 +129,7 @@ func (h *hearing) bay() *bay {
 }
 
 // record shows the outcome of a hearing, and seats the class for later passes.
-// It reports whether its bay now asks for anything that it did not before.
+// It reports whether that is news to its bay.
 func (p *pass) record(h *hearing) (news bool) {
 	c := h.class
 	if c.priority.Store(h.priority); h.closed {

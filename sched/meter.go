@@ -3,7 +3,6 @@ package sched
 import (
 	"fmt"
 	"math"
-	"strconv"
 
 	"gangway/proto"
 )
@@ -267,11 +266,4 @@ func (x excess) wait(period proto.Period) *Wait {
 			x.rule(period), showNumber(x.used), showNumber(x.asked))}
 	}
 	return x.said[x]
-}
-
-func showNumber(x float64) string {
-	if x < 1 {
-		return strconv.FormatFloat(x, 'g', 2, 64)
-	}
-	return strconv.FormatFloat(math.Round(x*100)/100, 'f', -1, 64)
 }

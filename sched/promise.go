@@ -156,3 +156,16 @@ func (r *route) contends(other *slot) bool {
 	return other.route.reservation == r.reservation &&
 		slices.ContainsFunc(other.parts, func(part part) bool { _, ok := r.bidEmpty(part.node); return ok })
 }
+
+// awaitLimit keeps what comes free under a limit for an overdue job, which
+// smaller jobs under the same limit could otherwise starve.
+func (p *pass) awaitLimit(t *turn, r *route, x excess) {
+	switch {
+	case x.key == gpuHoursLimit:
+		p.dueAt(p.ledger.end)
+	case t.overdue && !slices.ContainsFunc(x.pledges, func(sl *slot) bool { return sl.route == nil }):
+		sl := &slot{entry: t.entry, terms: &terms{meters: []*meter{x.meter}}, use: useOf(r.least), from: p.now + 1, ready: someday}
+		p.hold(sl)
+		p.pledged = append(p.pledged, sl)
+	}
+}

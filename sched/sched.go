@@ -5,16 +5,22 @@
 // back what it carried out.
 //
 // A request is normalised into a shape. A route is a shape on the nodes of one
-// partition, and a class is the queued jobs that share routes and time limits.
-// Each node makes an offer for a shape out of what it has free over a span of
-// time, and a gang is chosen from the offers. Starting now, reserving,
-// forecasting, checking a submission and placing a step all go that one way,
-// and differ only in what they count as free.
+// partition, and a class is the queued jobs of one user that share routes and
+// time limits. Each node makes an offer for a shape out of what it has free
+// over a span of time, and a gang is chosen from the offers. Starting now,
+// reserving, forecasting, checking a submission and placing a step all go that
+// one way, and differ only in what they count as free.
 //
-// A pass takes the classes in order of standing, holds each job to its limits,
-// and starts it, preempts for it or reserves for it. Explanations and
-// suggestions come from rehearsing that same pass, and the demand for elastic
-// pools from rehearsing one in which they add nodes.
+// A review (review.go) takes the classes in order of standing, holds each job
+// to its limits, and starts it, preempts for it or reserves for it. In a small
+// cluster with a short queue every pass is one. Explanations and suggestions
+// come from rehearsing a review, and the demand for elastic pools from
+// rehearsing one in which they add nodes.
+//
+// Where reviews are costly they are spaced out (pace.go), and the passes between
+// them are top-ups (topup.go), which only start jobs. A class that cannot start
+// waits in a bay (bay.go) with those that lack the same thing, and is not looked
+// at until that comes free (wake.go) or the sweep ranks it again (sweep.go).
 package sched
 
 import "gangway/proto"

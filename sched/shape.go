@@ -53,8 +53,6 @@ type shape struct {
 // load is a number of tasks, and of GPUs from a shape's total.
 type load struct{ tasks, gpus int }
 
-func invalid(format string, args ...any) error { return proto.Errorf(proto.Invalid, format, args...) }
-
 // newShape derives what r leaves out, as Slurm does.
 func newShape(r proto.Resources) (*shape, error) {
 	if err := validate(r); err != nil {

@@ -148,13 +148,6 @@ func (sh *shape) countOf(n int, g gres.Request) string {
 	return text
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // gpuKind returns the kind and type of the shape's GPUs.
 func (sh *shape) gpuKind() gres.Request {
 	if len(sh.perNode) == 1 {

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"gangway/gres"
@@ -36,59 +35,6 @@ func (sl *slot) isClaim() bool { return sl.ready != 0 }
 func (sl *slot) start() proto.Time { return max(sl.from, sl.ready) }
 
 func (sl *slot) until() proto.Time { return after(sl.start(), sl.limit) }
-
-// due is when c's jobs must have ended, or zero: the earlier of their deadline
-// and the end of their window.
-func (c *class) due() proto.Time {
-	return min(cmp.Or(c.deadline, c.closes), cmp.Or(c.closes, c.deadline))
-}
-
-// shortest is the least time limit that c's jobs will start with. A deadline
-// stands in for a limit that they lack.
-func (c *class) shortest(r *route) proto.Duration {
-	if c.timeMin == 0 && c.timeLimit == proto.Unlimited && c.due() != 0 {
-		return min(proto.Second, r.maxTime())
-	}
-	return cmp.Or(c.timeMin, c.timeLimit)
-}
-
-// longest is the time limit that they get from a start at t, if nothing is in the way.
-func (c *class) longest(r *route, t proto.Time) proto.Duration {
-	limit := min(c.timeLimit, r.maxTime(), c.termsOn(r).maxTime())
-	if due := c.due(); due != 0 {
-		limit = min(limit, max(wholeSeconds(due.Sub(t)), c.shortest(r)))
-	}
-	return limit
-}
-
-// acceptable is the least time limit that they take from a start at t.
-func (c *class) acceptable(r *route, t proto.Time) proto.Duration {
-	return cmp.Or(c.timeMin, c.longest(r, t))
-}
-
-// briefest is the least that they take from a start at t on any of their ways.
-func (c *class) briefest(t proto.Time) proto.Duration {
-	limit := proto.Unlimited
-	for _, r := range c.ways {
-		limit = min(limit, c.acceptable(r, t))
-	}
-	return limit
-}
-
-// lastStart is the latest start from which they can meet their deadline.
-func (c *class) lastStart() proto.Time {
-	if c.due() == 0 {
-		return proto.Never
-	}
-	return c.due().Add(-c.shortest(c.routes[0]))
-}
-
-func wholeSeconds(d proto.Duration) proto.Duration {
-	if d == proto.Unlimited {
-		return d
-	}
-	return d - d%proto.Second
-}
 
 // newSlot accepts offers for a start at t. It returns nil if a limit forbids that.
 func (p *pass) newSlot(c *class, r *route, t proto.Time, offers []offer) *slot {
@@ -182,58 +128,6 @@ func (p *pass) renew(c *class, old *slot) *slot {
 	return cmp.Or(p.renew(c, &due), &sl)
 }
 
-// startNow finds a slot that starts now: the kept one, if its time has come.
-func (p *pass) startNow(c *class, kept *slot) *slot {
-	if kept != nil && kept.from == p.now {
-		if kept.route.wide {
-			if sl := p.startOn(c, kept.route, kept.limit); sl != nil && len(sl.parts) > len(kept.parts) {
-				return sl
-			}
-		}
-		return kept
-	}
-	for _, r := range c.routes {
-		if sl := p.startOn(c, r, c.longest(r, p.now)); sl != nil {
-			return sl
-		}
-	}
-	if c.timeMin > 0 {
-		for _, r := range c.routes {
-			if sl := p.startOn(c, r, c.timeMin); sl != nil {
-				return sl
-			}
-		}
-	}
-	return nil
-}
-
-func (p *pass) startOn(c *class, r *route, limit proto.Duration) *slot {
-	tried, until := p.attempt(r), p.now.Add(limit)
-	if tried.blocks(until) {
-		return nil
-	}
-	if p.excess(c.termsOn(r), useOf(r.least), p.now, limit).meter != nil {
-		p.capped = true
-		return nil
-	}
-	bid := p.bidDuring(r, p.now, until)
-	offers := r.lay(p.candidates(r), bid)
-	if offers == nil {
-		tried.blocked = until
-		return nil
-	}
-	tried.fitted = max(tried.fitted, until)
-	sl := p.accept(c, r, p.now, offers, func(r *route) []offer { return r.lay(p.candidates(r), bid) })
-	p.capped = p.capped || sl == nil
-	return sl
-}
-
-// hasFitted reports whether c's jobs have no limits, and this pass has seen room for their like.
-func (p *pass) hasFitted(c *class) bool {
-	r := c.routes[0]
-	return len(c.termsOn(r).meters) == 0 && p.now.Add(c.longest(r, p.now)) <= p.attempt(r).fitted
-}
-
 // accept makes a slot of offers. A job that would take all the nodes it can,
 // but may not, is placed again on as few as will do.
 func (p *pass) accept(c *class, r *route, t proto.Time, offers []offer, again func(*route) []offer) *slot {
@@ -244,17 +138,4 @@ func (p *pass) accept(c *class, r *route, t proto.Time, offers []offer, again fu
 		}
 	}
 	return sl
-}
-
-func (p *pass) bidDuring(r *route, from, until proto.Time) bidder {
-	return r.during(from, until, r.bid(func(n *node) amount { return n.freeDuring(p.now, from, until) }))
-}
-
-// candidates yields the nodes that might have room for some of r now.
-func (s *Scheduler) candidates(r *route) iter.Seq[*node] {
-	if len(r.pinned) == r.maxNodes {
-		return slices.Values(r.pinned)
-	}
-	least := r.need(r.floor)
-	return s.vacant(least.cpus, least.gpus)
 }

@@ -99,13 +99,14 @@ func TestOnlyThoseWhoWaitTakeARank(t *testing.T) {
 	tree.Restore(Record{"", "light", 1, epoch}, Record{"x", "heavy", 9, epoch})
 	tree.Join(light)
 	tree.Join(heavy)
-	if !tree.Rank(epoch) || tree.Factor(heavy) != 0.5 || tree.Factor(Association{"x", "new"}) != 0.5 || tree.Factor(Association{"", "new"}) != 1 {
+	if tree.Rank(epoch); tree.Factor(heavy) != 0.5 || tree.Factor(Association{"x", "new"}) != 0.5 || tree.Factor(Association{"", "new"}) != 1 {
 		t.Errorf("got %v", tree.Rows(epoch)[101:])
 	}
-	if tree.Rank(epoch.Add(proto.Day)) {
+	if tree.Rank(epoch.Add(proto.Day)); tree.Factor(heavy) != 0.5 {
 		t.Error("fading alone changed the ranking")
 	}
-	if tree.Leave(light); !tree.Rank(epoch) || tree.Factor(heavy) != 1 {
+	tree.Leave(light)
+	if tree.Rank(epoch); tree.Factor(heavy) != 1 {
 		t.Errorf("alone, heavy has %g", tree.Factor(heavy))
 	}
 }
@@ -135,7 +136,7 @@ func TestUsageGrowsWhileAJobRunsAndThenFades(t *testing.T) {
 	tree.Join(b)
 	tree.Start(1, a, proto.Totals{GPUs: 2, CPUs: 16}, epoch)
 	tree.Rank(epoch)
-	if !tree.Rank(epoch.Add(proto.Second)) || tree.Factor(a) >= tree.Factor(b) {
+	if tree.Rank(epoch.Add(proto.Second)); tree.Factor(a) >= tree.Factor(b) {
 		t.Error("a running job did not count")
 	}
 	hour := epoch.Add(proto.Hour)

@@ -10,17 +10,16 @@ import (
 // rankInterval is how long a ranking lasts while only usage changes.
 const rankInterval = proto.Second / 10
 
-// Rank brings the factors up to date, and reports whether any has changed.
-func (t *Tree) Rank(now proto.Time) (changed bool) {
+// Rank brings the factors up to date.
+func (t *Tree) Rank(now proto.Time) {
 	// Fading alone changes no order.
 	if !t.stale && (len(t.running) == 0 || t.ranked <= now && now < t.ranked.Add(rankInterval)) {
-		return false
+		return
 	}
 	t.ranked, t.stale = now, false
 	t.measure(t.root, now)
 	r := ranking{contenders: max(t.contenders, 1)}
 	r.walk([]*node{t.root})
-	return r.changed
 }
 
 // Factor is 1 less the part of the waiting users who ranked ahead of a at the
@@ -74,7 +73,6 @@ type ranking struct {
 	contenders int
 	// ahead counts the waiting users before the present tie; seen, all so far.
 	ahead, seen int
-	changed     bool
 }
 
 // walk ranks siblings, given in order. Users who tie share a rank, with each
@@ -94,9 +92,7 @@ func (r *ranking) walk(siblings []*node) {
 }
 
 func (r *ranking) place(n *node) {
-	factor := 1 - float64(r.ahead)/float64(r.contenders)
-	r.changed = r.changed || factor != n.factor
-	n.factor = factor
+	n.factor = 1 - float64(r.ahead)/float64(r.contenders)
 	r.seen += min(n.waiting, 1)
 }
 
