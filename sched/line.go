@@ -36,8 +36,9 @@ func (p *pass) next(l *line) *turn {
 // draw takes classes from bays in order of standing, and leaves the bays as they are.
 type draw struct {
 	cursors heap[cursor]
-	// wants reports whether a seat, or any below it, is worth a turn.
-	wants func(b *bay, at int) bool
+	// wants reports whether a seat, or any below it, is worth a turn. Skips, if
+	// there is one, then tells if the seat itself is not.
+	wants, skips func(b *bay, at int) bool
 	// halted reports whether the rest is to be left.
 	halted func() bool
 }
@@ -68,6 +69,9 @@ func (d *draw) pop() *class {
 	}
 	for at := 2*c.at + 1; at <= 2*c.at+2 && at < len(c.bay.seats); at++ {
 		d.cursors.push(cursor{c.bay.seats[at].standing, c.bay, at})
+	}
+	if d.skips != nil && d.skips(c.bay, c.at) {
+		return nil
 	}
 	return c.class
 }

@@ -47,6 +47,8 @@ type pace struct {
 	rouse proto.Time
 	// swept is the class that the sweep has come to, and unswept how many it is to hurry over.
 	swept, unswept int
+	// barren counts the top-ups in a row that were left unfinished and started nothing.
+	barren int
 }
 
 func (s *Scheduler) isShort() bool { return len(s.queue.classes) <= s.bounds.shortQueue }
@@ -86,9 +88,19 @@ func (p *pass) reviewed(whole bool, work int) {
 	}
 }
 
+// allowance is the work that a top-up may spend on drawing. Each goes over some
+// of the last one's ground again, so a search that drags on gets more.
+func (s *Scheduler) allowance() int {
+	const patient, mostTimes = 8, 16
+	return s.bounds.topUpWork * min(max(s.pace.barren-patient, 1), mostTimes)
+}
+
 // toppedUp sets the pace after a top-up.
 func (p *pass) toppedUp() {
 	pc := &p.pace
+	if pc.barren++; !p.restless || len(p.plan.Starts) > 0 {
+		pc.barren = 0
+	}
 	if p.changed || p.now >= pc.stale {
 		p.dueAt(p.now.Add(reviewDelay))
 	}

@@ -51,6 +51,8 @@ type attempt struct {
 	// Until something is released, later ends need not be tried.
 	blocked  proto.Time
 	releases int
+	// gainless is the earliest for which no node that has gained was of use.
+	gainless proto.Time
 	// fitted is the latest end that one was found room for.
 	fitted proto.Time
 	// Of the first seen reservations, rivals are on its nodes, and rival has the

@@ -70,9 +70,10 @@ func (u *topUp) redeem() {
 func (u *topUp) drawAwake() *draw {
 	d := newDraw(u.bays, func(b *bay) bool { return b.state != asleep })
 	began, starts := u.work, 0
-	d.halted = func() bool { return u.progress && u.work-began > u.bounds.topUpWork }
+	d.halted = func() bool { return u.progress && u.work-began > u.allowance() }
+	d.skips = func(b *bay, at int) bool { return !u.mightStart(b, b.seats[at].own, false) }
 	d.wants = func(b *bay, at int) bool {
-		if u.mightStart(b, at) {
+		if u.work++; u.mightStart(b, b.seats[at].shortest, at == 0) {
 			return true
 		}
 		if u.progress = u.progress || at == 0; starts != len(u.plan.Starts) {
@@ -89,18 +90,19 @@ func (u *topUp) drawAwake() *draw {
 // endOf is the soonest that the job of a seat, or of any below it, would end if it started now.
 func (p *pass) endOf(b *bay, at int) proto.Time { return p.now.Add(b.seats[at].shortest.duration()) }
 
-// mightStart reports whether a seat, or any below it, stands a chance.
-func (u *topUp) mightStart(b *bay, at int) bool {
+// mightStart reports whether a job of b with that limit stands a chance. To be
+// thorough it looks at all nodes, and not only at what is known already.
+func (u *topUp) mightStart(b *bay, limit span, thorough bool) bool {
 	if b.meter != nil {
-		return u.excessOn(b.meter, b.least, u.now, b.seats[at].shortest.duration()).meter == nil
+		return u.excessOn(b.meter, b.least, u.now, limit.duration()).meter == nil
 	}
-	until := u.endOf(b, at)
+	until := u.now.Add(limit.duration())
 	return slices.ContainsFunc(b.ways, func(r *route) bool {
 		tried := u.attempt(r)
 		if tried.blocks(until) || b.state == stirred && !u.gainsOn(r, until) {
 			return false
 		}
-		if at == 0 && until > tried.fitted && r.place(u.candidates(r), u.bidDuring(r, u.now, until)) == nil {
+		if thorough && until > tried.fitted && r.place(u.candidates(r), u.bidDuring(r, u.now, until)) == nil {
 			tried.blocked = until
 			return false
 		}
@@ -110,15 +112,20 @@ func (u *topUp) mightStart(b *bay, at int) bool {
 
 // gainsOn reports whether a node that has gained has some room for r.
 func (u *topUp) gainsOn(r *route, until proto.Time) bool {
+	tried := u.attempt(r)
+	if tried.gainless != 0 && until >= tried.gainless {
+		return false
+	}
 	bid := u.bidDuring(r, u.now, until)
 	for _, n := range u.gained {
 		if o, ok := bid(n); ok {
-			if tried := u.attempt(r); r.minNodes == 1 && o.covers(r.total()) {
+			if r.minNodes == 1 && o.covers(r.total()) {
 				tried.fitted = max(tried.fitted, until)
 			}
 			return true
 		}
 	}
+	tried.gainless = until
 	return false
 }
 

@@ -104,7 +104,7 @@ func TestALongQueueIsServedAsAShortOne(t *testing.T) {
 		nodes := slices.Repeat([]string{""}, rapid.IntRange(2, 8).Draw(t, "nodes"))
 		long, short := clusterOf(t, nodes), clusterOf(t, nodes)
 		long.lengthen(t)
-		long.bounds.topUpWork = math.MaxInt // one that is cut short lets fresh jobs go first
+		long.bounds.topUpWork = math.MaxInt32 // one that is cut short lets fresh jobs go first
 		policy := "backfill.reservations=1\nbackfill.enabled=" + oneOf(t, "true", "true", "false")
 		long.setPolicy(policy)
 		short.setPolicy(policy)
