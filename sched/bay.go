@@ -25,6 +25,7 @@ type bay struct {
 
 	state wakefulness
 	// capped is true if a limit, and not only room, has stopped one of the classes on one of the ways.
+	// Any change may then help, even one that only puts a job on a smaller node.
 	capped bool
 }
 

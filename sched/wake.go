@@ -11,8 +11,8 @@ import (
 type changes struct {
 	// gained are the nodes where something has come free since all bays were last asleep.
 	gained []*node
-	// eased is true if something has come free under a limit since the last
-	// top-up, and restless if any bay is awake or may have to be woken.
+	// eased is true if a node has changed, or something has come free under a limit,
+	// since the last top-up. Restless is true if any bay is awake or may have to be woken.
 	eased, restless bool
 }
 
@@ -30,7 +30,7 @@ func (s *Scheduler) gainOn(n *node) {
 	if !n.gained {
 		n.gained, s.gained = true, append(s.gained, n)
 	}
-	n.news, s.restless = true, true
+	n.news, s.eased, s.restless = true, true, true
 }
 
 func (s *Scheduler) ease(m *meter) {
