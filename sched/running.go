@@ -47,7 +47,9 @@ func (s *Scheduler) Occupy(r Run) {
 	}
 	s.book(t.booking)
 	s.meter(t)
-	s.changed = true
+	if s.changed = true; len(s.rules.meters) > 0 {
+		s.eased, s.restless = true, true
+	}
 }
 
 // Release frees one node's share of a job that still holds others.

@@ -67,6 +67,7 @@ func TestTopUpsMissNothing(t *testing.T) {
 			case "submit":
 				j := rapid.SampledFrom(kinds).Draw(t, "kind")
 				j.ID, j.Rank, j.Spec = id+1, id+1, new(*j.Spec)
+				j.Avoid = nil // only the sweep forgives nodes
 				if j.Spec.TimeMin == 0 {
 					j.Spec.TimeLimit = proto.Duration(rapid.IntRange(1, 9).Draw(t, "minutes")) * proto.Minute
 				}
