@@ -135,7 +135,7 @@ func (c *largeCluster) probe(tb testing.TB) {
 	}
 }
 
-// timeEach reports the median and the longest of one step of each round.
+// timeEach reports the median and the 99th percentile of one step of each round.
 func timeEach(b *testing.B, step, rest func()) {
 	var times []time.Duration
 	for b.Loop() {
@@ -146,7 +146,7 @@ func timeEach(b *testing.B, step, rest func()) {
 	}
 	slices.Sort(times)
 	b.ReportMetric(float64(times[len(times)/2].Microseconds()), "median-µs")
-	b.ReportMetric(float64(times[len(times)-1].Microseconds()), "longest-µs")
+	b.ReportMetric(float64(times[len(times)*99/100].Microseconds()), "p99-µs")
 }
 
 func atEachSize(b *testing.B, run func(b *testing.B, nodes, pending int)) {

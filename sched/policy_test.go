@@ -150,6 +150,9 @@ func TestOverdueJobsKeepTheirPromise(t *testing.T) {
 		c := clusterOf(t, drawNodes(t))
 		c.setPolicy(drawPolicy(t, false))
 		c.setPolicy("backlog=0\npromise_after=\"30s\"")
+		if rapid.Bool().Draw(t, "long") {
+			c.lengthen(t)
+		}
 		promised := map[proto.JobID]proto.Time{}
 		live(t, c, func(started []run) {
 			for _, r := range started {
@@ -179,6 +182,9 @@ func TestNoJobIsPreemptedInVain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := clusterOf(t, drawNodes(t))
 		c.setPolicy(drawPolicy(t, true))
+		if rapid.Bool().Draw(t, "long") {
+			c.lengthen(t)
+		}
 		owed := map[proto.JobID]proto.Time{}
 		live(t, c, func(started []run) {
 			for _, r := range started {

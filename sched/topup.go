@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"maps"
 	"slices"
 
 	"gangway/proto"
@@ -19,7 +20,6 @@ type topUp struct {
 }
 
 func (p *pass) topUp() {
-	p.plan.jobs = p.last.jobs
 	p.standUp(p.now)
 	u := &topUp{pass: p}
 	u.redeem()
@@ -37,7 +37,19 @@ func (p *pass) topUp() {
 	if l.draw != nil && !p.over() {
 		p.lull(l.draw.cursors.items)
 	}
+	u.keepNotes()
 	p.toppedUp()
+}
+
+// keepNotes hands on the last plan's, but for those about the copies that start.
+func (u *topUp) keepNotes() {
+	u.plan.jobs = u.last.jobs
+	for _, start := range u.plan.Starts {
+		if _, ok := u.plan.jobs[start.Job]; ok {
+			u.plan.jobs = maps.Clone(u.plan.jobs)
+			delete(u.plan.jobs, start.Job)
+		}
+	}
 }
 
 // redeem starts the jobs whose promised room is free, on time or sooner.
@@ -61,6 +73,7 @@ func (u *topUp) redeem() {
 			u.redeemed = map[*entry]int{}
 		}
 		u.redeemed[e]++
+		u.queue.refresh(e.class)
 		u.withdraw(i)
 		i--
 	}
@@ -184,7 +197,7 @@ func (u *topUp) leads(t *turn) bool {
 func (u *topUp) overtake(t *turn) *slot {
 	mark := len(u.undo)
 	for _, sl := range u.promises {
-		if !sl.firm && sl.entry != t.entry && t.compare(&sl.standing) < 0 {
+		if !sl.firm && u.overdueAt(sl.entry) > u.now && sl.entry != t.entry && t.compare(&sl.standing) < 0 {
 			sl.held.evicted = true
 			u.onUndo(func() { sl.held.evicted = false })
 		}
