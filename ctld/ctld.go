@@ -26,6 +26,7 @@ import (
 
 	"gangway/ctld/config"
 	"gangway/ctld/internal/group"
+	"gangway/ctld/internal/heap"
 	"gangway/ctld/internal/latest"
 	"gangway/ctld/internal/state"
 	"gangway/ctld/internal/store"
@@ -55,6 +56,7 @@ type daemon struct {
 
 // Run is the controller, until ctx ends or its store fails.
 func Run(ctx context.Context, process service.Process[config.Config]) (err error) {
+	heap.Pace()
 	d := &daemon{Process: process, term: latest.Of[*term](nil)}
 	d.current.Store(&d.Settings)
 	if err := check(&d.Settings); err != nil {

@@ -2,9 +2,6 @@
 package main
 
 import (
-	"os"
-	"runtime/debug"
-
 	"gangway/cmd/internal/daemon"
 	"gangway/ctld"
 	"gangway/ctld/config"
@@ -12,10 +9,6 @@ import (
 )
 
 func main() {
-	// A long queue has few pointers, so collecting more often costs little.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
 	daemon.Program[config.Config]{
 		Name: "gctld", Description: "Gangway's controller: it keeps the queue and decides what runs where.",
 		Defaults: config.Default, Run: ctld.Run,

@@ -20,7 +20,7 @@ import (
 // bounds how long a commit keeps others waiting.
 const (
 	batchChunk   = 250
-	chunksAtOnce = 4
+	chunksAtOnce = 2
 )
 
 // batchSubmission is a proto.BatchSubmission whose jobs are counted before they

@@ -8,7 +8,7 @@ import (
 // simulations, which need thousands.
 func InMemory() (*Store, error) {
 	db, err := badger.Open(badger.DefaultOptions("").WithInMemory(true).WithDetectConflicts(false).
-		WithMemTableSize(8 << 20).WithBlockCacheSize(1 << 20).WithMetricsEnabled(false).WithLogger(nil))
+		WithMemTableSize(memTableSize).WithBlockCacheSize(1 << 20).WithMetricsEnabled(false).WithLogger(nil))
 	if err != nil {
 		return nil, err
 	}

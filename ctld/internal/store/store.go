@@ -21,6 +21,16 @@ import (
 // formatVersion rises with each change that an older release could misread.
 const formatVersion = 1
 
+// Badger keeps eight buffers for building tables, which each grow to four times
+// a memtable or thirty times a table. So both are small.
+const (
+	// memTableSize can never be lowered, since the log of an older one must fit.
+	memTableSize = 8 << 20
+	tableSize    = 1 << 20
+	// chunkSize is under half of what one transaction holds.
+	chunkSize = memTableSize / 16
+)
+
 // Store is an open database.
 type Store struct {
 	db *badger.DB
@@ -42,13 +52,16 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 		WithSyncWrites(true).
 		WithDetectConflicts(false). // there is one writer
 		WithVerifyValueChecksum(true).
-		WithMemTableSize(16 << 20).
+		WithMemTableSize(memTableSize).
+		WithValueThreshold(chunkSize).
 		WithNumMemtables(3).
-		WithNumCompactors(2). // each may take 100 MB
+		WithNumCompactors(2).
+		WithBaseTableSize(tableSize).
 		WithBlockCacheSize(16 << 20).
 		WithValueLogFileSize(256 << 20).
 		WithMetricsEnabled(false).
 		WithLogger(logger{log})
+	options.TableSizeMultiplier = 1
 	db, err := badger.Open(options)
 	if err != nil {
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)

@@ -63,13 +63,13 @@ func (s *Store) transact(changes []change) error {
 	})
 }
 
-// chunks cuts changes into pieces that each fit a transaction. Values of a
-// mebibyte or more go to the value log, and take no room there.
+// chunks cuts changes into pieces that each fit a transaction. Values of
+// chunkSize or more go to the value log, and take no room there.
 func chunks(changes []change) (pieces [][]change) {
-	const maxBytes, overhead = 1 << 20, 256
+	const overhead = 256
 	start, size := 0, 0
 	for i, c := range changes {
-		if size += len(c.Value) + overhead; size >= maxBytes || i == len(changes)-1 {
+		if size += len(c.Value) + overhead; size >= chunkSize || i == len(changes)-1 {
 			pieces, start, size = append(pieces, changes[start:i+1]), i+1, 0
 		}
 	}
