@@ -31,8 +31,8 @@ func (c Codec[T]) Pack(v *T) string {
 // Append appends the packed form of *v to b.
 func (c Codec[T]) Append(b []byte, v *T) []byte { return c.put(b, reflect.ValueOf(v).Elem()) }
 
-// Unpack fills in *into, which must be zero but for pointers to zero values.
-// Those are used instead of new ones.
+// Unpack sets the fields of *into that were not zero when packed, and must be
+// zero now. It leaves the others, and follows pointers instead of replacing them.
 func (c Codec[T]) Unpack(packed string, into *T) { c.get(packed, reflect.ValueOf(into).Elem()) }
 
 // form is how one type is packed. Its get returns what follows the value.

@@ -11,7 +11,7 @@ import (
 )
 
 // A long queue is mostly jobs that have yet to start. Between the commits that
-// change it, such a job is dormant: it lies packed, in a sixth of the room.
+// change it, such a job is dormant: it lies packed, in a tenth of the room.
 
 // dormant reports whether j is kept packed. Those that anything looks for
 // often, or that share their spec, are not.
@@ -26,16 +26,38 @@ type jobEntry struct {
 	id  proto.JobID
 	job *Job
 
+	habit  unique.Handle[habit]
 	packed string
-	owner  unique.Handle[proto.UserName]
 	class  sched.Class
+}
+
+// habit is the fields that a user's jobs tend to have in common, packed once for all of them.
+type habit struct {
+	owner  proto.UserName
+	packed string
 }
 
 func (e jobEntry) before(f jobEntry) bool { return e.id < f.id }
 
 func packJob(j *Job) jobEntry {
-	return jobEntry{id: j.ID, packed: jobCodec.Pack(j), owner: unique.Make(j.Owner.Name), class: j.class}
+	r := &[2]room{{*j, *j.Spec}}
+	own, usual := &r[0], &r[1]
+	own.job.Spec, usual.job.Spec = &own.spec, &usual.spec
+	move(&usual.job.Owner, &own.job.Owner)
+	move(&usual.job.State, &own.job.State)
+	move(&usual.job.Script, &own.job.Script)
+	move(&usual.job.Env, &own.job.Env)
+	move(&usual.spec.Kind, &own.spec.Kind)
+	move(&usual.spec.Partitions, &own.spec.Partitions)
+	move(&usual.spec.ScriptPath, &own.spec.ScriptPath)
+	move(&usual.spec.WorkDir, &own.spec.WorkDir)
+	move(&usual.spec.SubmitDir, &own.spec.SubmitDir)
+	move(&usual.spec.SubmitHost, &own.spec.SubmitHost)
+	shared := unique.Make(habit{j.Owner.Name, jobCodec.Pack(&usual.job)})
+	return jobEntry{id: j.ID, habit: shared, packed: jobCodec.Pack(&own.job), class: j.class}
 }
+
+func move[T any](to, from *T) { *to, *from = *from, *to }
 
 // room is what a dormant job is unpacked into.
 type room struct {
@@ -50,6 +72,7 @@ func (e jobEntry) in(r *room) *Job {
 	}
 	*r = room{}
 	r.job.Spec, r.job.class = &r.spec, e.class
+	jobCodec.Unpack(e.habit.Value().packed, &r.job)
 	jobCodec.Unpack(e.packed, &r.job)
 	return &r.job
 }
@@ -93,14 +116,10 @@ func (v *View) JobsBelow(from proto.JobID) iter.Seq[*Job] {
 // for one to keep.
 func (v *View) Matching(f proto.JobFilter, from proto.JobID) iter.Seq[*Job] {
 	pending := len(f.Nodes) == 0 && (len(f.States) == 0 || slices.Contains(f.States, proto.Pending))
-	owners := map[unique.Handle[proto.UserName]]bool{}
-	for _, name := range f.Users {
-		owners[unique.Make(name)] = true
-	}
 	return func(yield func(*Job) bool) {
 		r := new(room)
 		v.jobs.AscendGreaterOrEqual(jobEntry{id: from}, func(e jobEntry) bool {
-			if e.job == nil && (!pending || len(owners) > 0 && !owners[e.owner]) {
+			if e.job == nil && (!pending || len(f.Users) > 0 && !slices.Contains(f.Users, e.habit.Value().owner)) {
 				return true
 			}
 			j := e.in(r)

@@ -137,7 +137,7 @@ func (s *Store) Partial() bool {
 	return has(txn, key(partialKey))
 }
 
-// bulk writes changes that need not be atomic, a mebibyte or so at a time.
+// bulk writes changes that need not be atomic, a chunk or so at a time.
 type bulk struct {
 	store   *Store
 	changes []change
@@ -146,7 +146,7 @@ type bulk struct {
 
 func (b *bulk) add(c change) error {
 	b.changes = append(b.changes, c)
-	if b.size += len(c.Key) + len(c.Value) + 64; b.size < 1<<20 {
+	if b.size += len(c.Key) + len(c.Value) + 64; b.size < chunkSize {
 		return nil
 	}
 	changes := b.changes

@@ -22,11 +22,11 @@ import (
 const formatVersion = 1
 
 // Badger keeps eight buffers for building tables, which each grow to four times
-// a memtable or thirty times a table. So both are small.
+// a memtable or fifteen times a table. So both are small.
 const (
 	// memTableSize can never be lowered, since the log of an older one must fit.
 	memTableSize = 8 << 20
-	tableSize    = 1 << 20
+	tableSize    = 2 << 20
 	// chunkSize is under half of what one transaction holds.
 	chunkSize = memTableSize / 16
 )
