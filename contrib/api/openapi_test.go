@@ -97,7 +97,7 @@ func tourCluster(c *contract, fill func(string) string) {
 		`POST /v1/nodes {"nodes": ["NODE"], "verb": "quarantine", "gpus": [1], "reason": "hot"}`, "GET /v1/nodes",
 		"POST /v1/policy " + string(c.do("GET /v1/policy").body),
 		"DELETE /v1/tokens/" + field(c.doWith(c.tokens["admin"], `POST /v1/tokens {"kind": "user", "role": "viewer", "lifetime": 60}`), "id"),
-		"GET /v1/tokens", "GET /v1/store", "GET /v1/backup", "GET /v1/audit", "GET /v1/openapi.json", "GET /metrics", "GET /healthz",
+		"GET /v1/tokens", "GET /v1/store", "GET /v1/backup", "GET /v1/profiles/heap", "GET /v1/audit", "GET /v1/openapi.json", "GET /metrics", "GET /healthz",
 		"GET /v1/events?after=oldest&follow=false", "GET /v1/controllers", "POST /v1/session/links", "GET /v1/map",
 	} {
 		c.do(fill(request))
