@@ -107,7 +107,8 @@ func (c *largeCluster) pass() (more bool) {
 
 // drain passes for as long as there is more to do at once.
 func (c *largeCluster) drain() {
-	for c.pass() {
+	for more := true; more; {
+		more = c.pass()
 	}
 }
 

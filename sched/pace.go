@@ -18,7 +18,7 @@ const (
 	reviewDelay = proto.Duration(50 * time.Millisecond)
 	// settledFor is how long a review stands while only priorities drift.
 	settledFor = proto.Minute
-	// longestRound is how long a sweep of the whole queue takes while nothing happens.
+	// longestRound is about how long a sweep of the whole queue takes while nothing happens.
 	longestRound = 5 * proto.Minute
 )
 
@@ -76,12 +76,12 @@ func (p *pass) reviewed(whole bool, work int) {
 		}
 	}
 	pc.rouse = min(pc.rouse, p.edge)
-	switch slices := 1 + len(p.queue.classes)*rankWork/p.bounds.sweepWork; {
+	switch parts := 1 + len(p.queue.classes)*rankWork/p.bounds.sweepWork; {
 	case whole:
 	case pc.unswept > 0:
 		pc.due = p.now.Add(reviewDelay)
 	default:
-		pc.due = min(pc.due, p.now.Add(longestRound/proto.Duration(slices)))
+		pc.due = min(pc.due, p.now.Add(longestRound/proto.Duration(parts)))
 	}
 	if !pc.eager {
 		pc.due = max(pc.due, pc.rested)

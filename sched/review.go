@@ -99,12 +99,7 @@ func (p *pass) decide(t *turn) outcome {
 	for ; t.copies > 0 && !p.over(); t.copies-- {
 		inFront := p.firm[c] > 0 || p.mayReserve(c)
 		promise, kept := p.recall(t.entry)
-		backfills := promise == nil && !inFront && p.rules.Backfill.Enabled
-		putOff, waits := backfills && p.mayPutOff(), later
-		if backfills && p.subject == nil && !p.isShort() {
-			// It must not pass the jobs that this review does not see.
-			putOff, waits = true, passedOn
-		}
+		waits, putOff := p.deferral(promise == nil && !inFront)
 		if putOff && p.hasFitted(c) {
 			return waits
 		}
@@ -139,4 +134,16 @@ func (p *pass) decide(t *turn) outcome {
 		}
 	}
 	return served
+}
+
+// deferral says whether a job that finds room must wait for others to be tried, and how.
+func (p *pass) deferral(backfills bool) (_ outcome, must bool) {
+	switch {
+	case !backfills || !p.rules.Backfill.Enabled:
+		return served, false
+	case p.subject == nil && !p.isShort():
+		// It must not pass the jobs that this review does not see.
+		return passedOn, true
+	}
+	return later, p.mayPutOff()
 }
