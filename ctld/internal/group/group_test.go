@@ -123,16 +123,21 @@ func TestLongWriteIsAtomic(t *testing.T) {
 	}
 	s.Replicate(func(pieces [][]byte) error { add(pieces[0]); add(nil); return nil })
 	must(0, s.Commit(blobs("abandoned", 3, 600<<10)))
-	s.Replicate(func(pieces [][]byte) error { add(pieces[0]); add(pieces[1]); return nil })
+	s.Replicate(func(pieces [][]byte) error {
+		for _, piece := range pieces {
+			add(piece)
+		}
+		return nil
+	})
 	must(0, s.Commit(blobs("whole", 3, 600<<10)))
 
-	must(must(openLog(s)).apply(s.Applier(), entries[:3]))
+	must(must(openLog(s)).apply(s.Applier(), entries[:len(entries)-1]))
 	restarted := must(openLog(s))
 	if at := restarted.applied.Load().Index; at != 2 || len(records(s)) > 0 {
 		t.Fatalf("within a write, the store is at entry %d and has %d bytes", at, len(records(s)))
 	}
 	must(restarted.apply(s.Applier(), entries[2:]))
-	if at := must(s.ReadLog()).Applied.Index; at != 4 || holds(s, "whole") != 3 || holds(s, "abandoned") != 0 {
+	if at := must(s.ReadLog()).Applied.Index; at != uint64(len(entries)) || holds(s, "whole") != 3 || holds(s, "abandoned") != 0 {
 		t.Errorf("the store is at entry %d, with %d and %d records", at, holds(s, "whole"), holds(s, "abandoned"))
 	}
 }
