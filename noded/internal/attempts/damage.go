@@ -55,7 +55,7 @@ func mendSpool(ctx context.Context, spool spooldir.Dir, log *slog.Logger) {
 		if err := cmp.Or(err, damage[record](data)); err != nil {
 			setAside(spool, dir.Record(), data, err, log)
 			if !ok {
-				r, lost = record{ID: id, Account: ownerOf(dir)}, true
+				r, lost = record{ID: id, Account: ownerOf(dir.Own())}, true
 			}
 			// Afresh, since nothing that is added after damage could be read.
 			if err := os.WriteFile(dir.Record(), r.frame(), 0o600); err != nil {
@@ -83,12 +83,11 @@ func damage[T any](file []byte) (err error) {
 	return err
 }
 
-// ownerOf returns the rights with which to clear up after an attempt: those of
-// whoever has its own folder, or else nobody's.
-func ownerOf(dir spooldir.Attempt) account.Account {
+// ownerOf returns the rights with which to clear a folder: its owner's, or else nobody's.
+func ownerOf(folder string) account.Account {
 	const nobody = 65534
 	stat := syscall.Stat_t{Uid: nobody, Gid: nobody}
-	_ = syscall.Lstat(dir.Own(), &stat)
+	_ = syscall.Lstat(folder, &stat)
 	return account.Account{User: proto.User{UID: int(stat.Uid), GID: int(stat.Gid)}}
 }
 

@@ -52,10 +52,10 @@ func Open(ctx context.Context, node Node, config Config, log *slog.Logger) (*Tab
 // Configure applies a checked configuration to the attempts that are yet to
 // come, checks the node's health again, and warns of what has no effect.
 func (t *Table) Configure(config Config) (warnings []string) {
+	defer t.racks.temp.Clear() // they were made in what may no longer be tmp_dir
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.config = config
-	t.racks.temp.Clear() // they were made in what may no longer be tmp_dir
 	select {
 	case t.fitness.reloaded <- struct{}{}:
 	default:

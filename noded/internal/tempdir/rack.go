@@ -20,8 +20,8 @@ import (
 // descriptor that the first had kept. A folder inherits from its first parent,
 // so each kind of place needs a rack of its own.
 type Rack struct {
-	// Dir holds the spares, out of users' reach. They are kept only if it is on
-	// their file system.
+	// Dir holds the spares, which are kept only if it is on their file system.
+	// It must let users through, as their rights are those that empty a spare.
 	Dir  string
 	Mode os.FileMode
 
@@ -31,50 +31,58 @@ type Rack struct {
 
 // shelf is one user's part of a rack.
 type shelf struct {
+	owner  account.Account
 	asNew  traits
 	spares []string
 }
+
+func (s *shelf) fits(path string) bool {
+	now, empty := inspect(path)
+	return empty && now == s.asNew
+}
+
+func (s *shelf) discard(spare string) { _ = Remove(spare, s.owner) } // or the daemon's next start does
 
 // shelfLife bounds how long a spare is kept.
 const shelfLife = 30 * time.Second
 
 // Make is the package's Make, with the rack's mode.
 func (r *Rack) Make(path string, owner account.Account) error {
-	spare, known := r.take(owner.UID)
+	s, spare := r.take(owner.UID)
 	if spare != "" {
-		if move(spare, path) == nil {
+		// A process from outside the last job, such as a shell, may still have been in it.
+		if s.fits(spare) && move(spare, path) == nil {
 			return nil
 		}
-		discard(spare)
+		s.discard(spare)
 	}
-	if err := makeWithMode(path, owner, r.Mode); err != nil || known {
+	if err := makeWithMode(path, owner, r.Mode); err != nil || s != nil {
 		return err
 	}
 	if asNew, empty := inspect(path); empty {
-		r.addShelf(owner.UID, asNew)
+		r.add(&shelf{owner: owner, asNew: asNew})
 	}
 	return nil
 }
 
-func (r *Rack) take(uid int) (spare string, known bool) {
+func (r *Rack) take(uid int) (s *shelf, spare string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := r.shelves[uid]
-	if s != nil && len(s.spares) > 0 {
+	if s = r.shelves[uid]; s != nil && len(s.spares) > 0 {
 		spare, s.spares = s.spares[len(s.spares)-1], s.spares[:len(s.spares)-1]
 	}
-	return spare, s != nil
+	return s, spare
 }
 
-func (r *Rack) addShelf(uid int, asNew traits) {
+func (r *Rack) add(s *shelf) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.shelves == nil {
 		r.shelves = map[int]*shelf{}
 		time.AfterFunc(shelfLife, r.Clear)
 	}
-	if r.shelves[uid] == nil {
-		r.shelves[uid] = &shelf{asNew: asNew}
+	if r.shelves[s.owner.UID] == nil {
+		r.shelves[s.owner.UID] = s
 	}
 }
 
@@ -87,7 +95,7 @@ func (r *Rack) Reclaim(path string, owner account.Account) bool {
 		return false
 	}
 	spare := r.Dir + "/" + rand.Text()[:12]
-	if now, empty := inspect(path); !empty || now != s.asNew || move(path, spare) != nil {
+	if !s.fits(path) || move(path, spare) != nil {
 		return false
 	}
 	r.mu.Lock()
@@ -97,7 +105,7 @@ func (r *Rack) Reclaim(path string, owner account.Account) bool {
 	}
 	r.mu.Unlock()
 	if !kept {
-		discard(spare)
+		s.discard(spare)
 	}
 	return true
 }
@@ -118,7 +126,7 @@ func (r *Rack) Clear() {
 	r.mu.Unlock()
 	for _, s := range shelves {
 		for _, spare := range s.spares {
-			discard(spare)
+			s.discard(spare)
 		}
 	}
 }
@@ -126,8 +134,6 @@ func (r *Rack) Clear() {
 func move(from, to string) error {
 	return unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
 }
-
-func discard(spare string) { _ = unix.Rmdir(spare) } // or the daemon's next start does
 
 // traits are what a job or a prolog can change about an empty folder.
 type traits struct {

@@ -95,6 +95,26 @@ func TestARackKeepsNoFolderThatAJobHasChanged(t *testing.T) {
 	}
 }
 
+func TestWhatIsPutInASpareReachesNoJobAndDoesNotStay(t *testing.T) {
+	b := newBench(t)
+	soil := func() {
+		path := b.make()
+		inside, err := os.OpenRoot(path) // as a shell that stays there
+		b.must(err)
+		defer inside.Close()
+		b.must(b.Remove(path, b.self))
+		b.must(inside.WriteFile("late", nil, 0o600))
+	}
+	soil()
+	if entries, err := os.ReadDir(b.make()); err != nil || len(entries) > 0 {
+		t.Errorf("the next job found %v (%v)", entries, err)
+	}
+	b.expectSpares(0)
+	soil()
+	b.Clear()
+	b.expectSpares(0)
+}
+
 func TestSparesDoNotStay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t)
