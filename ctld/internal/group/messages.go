@@ -122,17 +122,25 @@ func (r *replica) carry(c *courier) {
 
 // collect waits for a message, and seals it with all others that wait.
 func (r *replica) collect(ctx context.Context, c *courier) (*bytes.Buffer, error) {
-	var batch []*raftpb.Message
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	case m := <-c.queue:
-		batch = append(batch, m)
+		return r.seal(drain([]*raftpb.Message{m}, c.queue)...)
 	}
-	for len(c.queue) > 0 {
-		batch = append(batch, <-c.queue)
+}
+
+// drain appends what waits in a queue. It cannot go by the length, since the
+// body of a request that has failed may still be taking from there too.
+func drain[T any](taken []T, queue <-chan T) []T {
+	for {
+		select {
+		case item := <-queue:
+			taken = append(taken, item)
+		default:
+			return taken
+		}
 	}
-	return r.seal(batch...)
 }
 
 // stream sends envelopes as the body of one request, so that none waits for an
