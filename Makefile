@@ -15,7 +15,9 @@ BINDIR := $(DESTDIR)$(PREFIX)/bin
 
 .PHONY: build install install-slurm-names demo test test-race test-root test-torch test-clients test-slurm test-cgroup2 test-systemd test-k8s test-prometheus test-faults test-ui golden-store dist dist-clients image bench scale soak lint clean
 
+# Across file systems, go build would write gsub through a link, over gangway.
 build:
+	@[ ! -L $(BIN)/gsub ] || rm $(BIN)/gsub
 	CGO_ENABLED=$(STATIC_CGO) $(BUILD) -o $(BIN)/ $(addprefix ./cmd/,$(STATIC))
 	CGO_ENABLED=1 $(BUILD) -o $(BIN)/ ./cmd/gnvml
 	@mkdir -p $(BIN)/slurm
