@@ -130,6 +130,22 @@ func TestOnlyWhatThePolicyListsHasATarget(t *testing.T) {
 	}
 }
 
+// A long queue places a job by the factor that it finds, and does not rank anew for each.
+func TestJoiningChangesNoFactor(t *testing.T) {
+	tree := New(proto.DefaultPolicy())
+	tree.Restore(Record{"", "light", 1, epoch}, Record{"x", "heavy", 9, epoch})
+	tree.Join(Association{"", "light"})
+	tree.Join(Association{"x", "heavy"})
+	tree.Rank(epoch)
+	for _, account := range []string{"", "x", "unheard of"} {
+		a := Association{account, "new"}
+		before := tree.Factor(a)
+		if tree.Join(a); tree.Factor(a) != before {
+			t.Errorf("%+v has %g, and had %g", a, tree.Factor(a), before)
+		}
+	}
+}
+
 func TestUsageGrowsWhileAJobRunsAndThenFades(t *testing.T) {
 	tree, a, b := New(policy()), Association{User: "a"}, Association{User: "b"}
 	tree.Join(a)

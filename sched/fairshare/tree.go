@@ -92,7 +92,7 @@ func (t *Tree) plant(policy proto.Policy) {
 
 func (t *Tree) account(name string) *node {
 	if t.accounts[name] == nil {
-		t.accounts[name] = t.root.adopt(&node{Association: Association{Account: name}, shares: 1})
+		t.accounts[name] = t.root.adopt(&node{Association: Association{Account: name}, shares: 1, factor: t.root.factor})
 	}
 	return t.accounts[name]
 }
