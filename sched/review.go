@@ -26,6 +26,7 @@ func (p *pass) review() {
 	default:
 		p.gainFrom(before)
 		p.sweep()
+		p.dueAt(p.ledger.end) // for the jobs that wait for GPU-hours, of which it may have seen none
 	}
 	p.rollback(0)
 	p.reviewed(whole, p.work-began)
@@ -42,13 +43,18 @@ func (p *pass) walkFront(classes []*class) {
 		return outcome
 	}
 	if l.draw != nil {
+		// Without backfill no top-up follows, to try what a limit no longer holds back, or what was not reached.
+		final := !p.rules.Backfill.Enabled
 		l.draw.wants = func(b *bay, at int) bool {
-			if futile >= p.bounds.front {
+			switch {
+			case final && b.meter != nil && p.hasHeadroom(b, b.seats[at].shortest):
+				return true
+			case futile >= p.bounds.front:
 				return p.mayReserveAmong(b, 1)
 			}
 			return p.takesPrecedence(b, &b.seats[at]) || p.mayReserveAmong(b, p.mostRivals(true))
 		}
-		l.draw.halted = func() bool { return futile >= 4*p.bounds.front }
+		l.draw.halted = func() bool { return !final && futile >= 4*p.bounds.front }
 	}
 	p.walk(l)
 }

@@ -103,11 +103,16 @@ func (u *topUp) drawAwake() *draw {
 // endOf is the soonest that the job of a seat, or of any below it, would end if it started now.
 func (p *pass) endOf(b *bay, at int) proto.Time { return p.now.Add(b.seats[at].shortest.duration()) }
 
+// hasHeadroom reports whether b's meter might allow one of its jobs with that limit.
+func (p *pass) hasHeadroom(b *bay, limit span) bool {
+	return p.excessOn(b.meter, b.least, p.now, limit.duration()).meter == nil
+}
+
 // mightStart reports whether a job of b with that limit stands a chance. To be
 // thorough it looks at all nodes, and not only at what is known already.
 func (u *topUp) mightStart(b *bay, limit span, thorough bool) bool {
 	if b.meter != nil {
-		return u.excessOn(b.meter, b.least, u.now, limit.duration()).meter == nil
+		return u.hasHeadroom(b, limit)
 	}
 	until := u.now.Add(limit.duration())
 	return slices.ContainsFunc(b.ways, func(r *route) bool {

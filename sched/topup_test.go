@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -106,14 +107,15 @@ func TestALongQueueIsServedAsAShortOne(t *testing.T) {
 		long, short := clusterOf(t, nodes), clusterOf(t, nodes)
 		long.lengthen(t)
 		long.bounds.topUpWork = math.MaxInt32 // one that is cut short lets fresh jobs go first
-		policy := "backfill.reservations=1\nbackfill.enabled=" + oneOf(t, "true", "true", "false")
+		// With backfill, what a limit has let go waits for the top-up, and so for the jobs in front.
+		policy := "backfill.reservations=1\nbackfill.enabled=" + oneOf(t, "true", "true", "false", "false\nper_user.jobs=1", "false\nper_user.jobs=2")
 		long.setPolicy(policy)
 		short.setPolicy(policy)
 		for id := proto.JobID(1); id <= 30 || short.nextEnd() != proto.Never; id++ {
 			event := func(c *cluster) { c.advance(c.nextEnd()) }
 			if id <= 30 && (short.nextEnd() == proto.Never || oneOf(t, "submit", "submit", "wait") == "submit") {
-				j := parseJob(id, fmt.Sprintf("--exclusive -N%d -t%d --nice=%d",
-					rapid.IntRange(1, len(nodes)).Draw(t, "nodes"), rapid.IntRange(1, 9).Draw(t, "minutes"), rapid.IntRange(0, 2).Draw(t, "nice")))
+				j := parseJob(id, fmt.Sprintf("--exclusive -N%d -t%d --nice=%d --user=%s",
+					rapid.IntRange(1, len(nodes)).Draw(t, "nodes"), rapid.IntRange(1, 9).Draw(t, "minutes"), rapid.IntRange(0, 2).Draw(t, "nice"), oneOf(t, "alice", "alice", "bob")))
 				event = func(c *cluster) { c.submit(j) }
 			}
 			starts := func(c *cluster) (ids []proto.JobID) {
@@ -129,4 +131,35 @@ func TestALongQueueIsServedAsAShortOne(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Nothing happens when a period turns or a reservation opens or closes, so a pass must be due then.
+func TestALongQueueWakesOnTime(t *testing.T) {
+	_, midnight := proto.Daily.Around(epoch)
+	evening := midnight.Add(-107 * proto.Minute)
+	window := func(from, to proto.Time) string {
+		return fmt.Sprintf("reservation=[{name='r', nodes='n1', users=['bob'], start='%s', end='%s'}]", from.Std().Format(time.RFC3339), to.Std().Format(time.RFC3339))
+	}
+	for _, test := range []struct{ policy, flags string }{
+		{"per_user.gpu_hours=1\nlimit_period='day'", ""},
+		{window(evening.Add(proto.Hour), midnight), ""},
+		{window(midnight, midnight.Add(proto.Day)), "--user=bob --reservation=r"},
+	} {
+		for _, backfill := range []string{"true", "false"} {
+			c := newCluster(t)
+			c.now, c.bounds.shortQueue = evening, 0
+			c.setNode("n1", "gres=gpu:1")
+			c.setPolicy(test.policy + "\nbackfill.enabled=" + backfill)
+			c.submit(parseJob(1, "--gpus=1 -t1h"))
+			c.settle(9)
+			c.advance(c.nextEnd())
+			c.submit(parseJob(2, "--gpus=1 -t1h "+test.flags))
+			for len(c.settle(9)) == 0 && c.now <= midnight {
+				c.advance(c.plan.Due)
+			}
+			if c.now != midnight {
+				t.Errorf("with backfill %s and %s, the job waits until %s; want %s", backfill, test.policy, c.now, midnight)
+			}
+		}
+	}
 }
