@@ -11,10 +11,7 @@ import (
 
 // EndedLast yields one user's jobs or, with no user, everyone's: the latest to end first.
 func (s *Store) EndedLast(user proto.UserName) iter.Seq2[*state.Job, error] {
-	prefix := key(byEnd)
-	if user != "" {
-		prefix = userKey(user)
-	}
+	prefix := endsOf(user)
 	return func(yield func(*state.Job, error) bool) {
 		err := s.db.View(func(txn *badger.Txn) error {
 			it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix, Reverse: true})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -67,7 +68,7 @@ type stretch struct {
 func (q *search) stretches() (all []stretch) {
 	users := []proto.UserName{""}
 	if len(q.window.Users) > 0 {
-		users = slices.Compact(slices.Sorted(slices.Values(q.window.Users)))
+		users = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(q.window.Users))), isNobody)
 	}
 	since, before := q.window.EndedSince, q.window.SubmittedBefore
 	for _, user := range users {
@@ -82,6 +83,11 @@ func (q *search) stretches() (all []stretch) {
 		}
 	}
 	return all
+}
+
+// isNobody is true of names that no user has, and whose keys could be those of another index.
+func isNobody(user proto.UserName) bool {
+	return user == "" || strings.ContainsFunc(string(user), func(r rune) bool { return int(r) < len(lifetimes) })
 }
 
 // ids yields what the stretches name, from the indexes alone.

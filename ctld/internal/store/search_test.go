@@ -45,7 +45,7 @@ func TestSearchesFindWhatAFilterMatches(t *testing.T) {
 	all := addDays(t, s, 0, 10)
 	some := func() *state.Job { return all[random.IntN(len(all))] }
 	for range 60 {
-		f := proto.JobFilter{EndedSince: some().Ended, Users: []proto.UserName{"u1", "u2", "u1"}[:random.IntN(4)]}
+		f := proto.JobFilter{EndedSince: some().Ended, Users: []proto.UserName{"u1", "u2", "u1", "", "u1\x01", "\x01"}[:random.IntN(7)]}
 		if random.IntN(3) > 0 {
 			f.SubmittedBefore = some().Submitted
 		}
