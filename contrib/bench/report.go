@@ -24,7 +24,7 @@ const (
 type row struct {
 	title string
 	unit  unit
-	// goal is how many times better than Slurm Gangway must be.
+	// goal is how many times better than Slurm Gangway must be, if it must.
 	goal    float64
 	samples map[*system][]float64
 }
@@ -102,13 +102,20 @@ func (c *contest) print(w io.Writer) error {
 			cells = append(cells, summary(r.samples[s], r.unit))
 		}
 		if best := r.best(c.slurm); best != nil {
-			cells = append(cells, summary(r.samples[best], r.unit), best.profile, fmt.Sprintf("%.2f", r.ratio(c.gangway, best)), fmt.Sprint(r.goal))
+			cells = append(cells, summary(r.samples[best], r.unit), best.profile, fmt.Sprintf("%.2f", r.ratio(c.gangway, best)), r.spellGoal())
 		}
 		if err := table.Append(cells); err != nil {
 			return err
 		}
 	}
 	return table.Render()
+}
+
+func (r row) spellGoal() string {
+	if r.goal == 0 {
+		return "none"
+	}
+	return fmt.Sprint(r.goal)
 }
 
 // check reports the goals that Gangway missed.

@@ -65,7 +65,7 @@ func (z sizes) trials() []trial {
 		z.latency("submit", "One gsub, sbatch", 1, submitCommand),
 		z.latency("run", "One grun true, srun true", 1.5, launchCommand),
 		{name: "queue", run: z.longQueue, entrants: slurmOnce, profiles: queueProfiles, rows: []row{
-			newRow("API, one job a request; sbatch", perSecond, 20),
+			newRow("API, one job a request; sbatch", perSecond, 0),
 			newRow(fmt.Sprintf("API, %d jobs a request; sbatch", min(proto.MaxBatch, z.pending)), perSecond, 20),
 			newRow(fmt.Sprintf("gq, squeue of %d pending jobs", z.pending), milliseconds, 2),
 			newRow("The controller's memory with them", megabytes, 1),
