@@ -22,7 +22,7 @@ func (c *cluster) chores() []chore {
 	run := func(name string, args ...string) func(context.Context) error {
 		return func(ctx context.Context) error { _, err := c.command(ctx, name, args...); return err }
 	}
-	real := []string{"--partition=real", "--time=1", "--output=/dev/null"}
+	onReal := []string{"--partition=real", "--time=1", "--output=/dev/null"}
 	return []chore{
 		{50 * time.Millisecond, c.submitSome},
 		{time.Second, c.cancelSome},
@@ -32,9 +32,9 @@ func (c *cluster) chores() []chore {
 		{10 * time.Second, run("gacct", "--user", string(userName(0)), "--starttime=now-1minutes")},
 		{10 * time.Second, run("gshare")},
 		{5 * time.Second, c.followEvents()},
-		{time.Second, run("gsub", append(real, "--wrap", "true")...)},
-		{3 * time.Second, run("gsub", append(real, "--gpus=1", "--retries=1", "--wrap", "exit 3")...)},
-		{5 * time.Second, run("gsub", append(real, "--nodes=2", "--wrap", "grun hostname")...)},
+		{time.Second, run("gsub", append(onReal, "--wrap", "true")...)},
+		{3 * time.Second, run("gsub", append(onReal, "--gpus=1", "--retries=1", "--wrap", "exit 3")...)},
+		{5 * time.Second, run("gsub", append(onReal, "--nodes=2", "--wrap", "grun hostname")...)},
 		{5 * time.Second, run("grun", "--partition=real", "--time=1", "--nodes=2", "hostname")},
 	}
 }

@@ -83,7 +83,8 @@ func (c *cluster) checkSurvival(ctx context.Context, r *report, before []*proto.
 	for e, err := range c.admin.Watch(ctx, 0, proto.EventFilter{Types: []proto.EventType{proto.NodeWentDown, proto.EventStarted.Type()}}) {
 		if err != nil {
 			return err
-		} else if e.Type == proto.NodeWentDown {
+		}
+		if e.Type == proto.NodeWentDown {
 			down++
 		} else if e.Job != nil && e.Job.Name == last.Spec.Name {
 			break

@@ -32,7 +32,8 @@ func (c Codec[T]) Pack(v *T) string {
 func (c Codec[T]) Append(b []byte, v *T) []byte { return c.put(b, reflect.ValueOf(v).Elem()) }
 
 // Unpack sets the fields of *into that were not zero when packed, and must be
-// zero now. It leaves the others, and follows pointers instead of replacing them.
+// zero now. It leaves the others, follows pointers instead of replacing them,
+// and uses the capacity of empty slices.
 func (c Codec[T]) Unpack(packed string, into *T) { c.get(packed, reflect.ValueOf(into).Elem()) }
 
 // form is how one type is packed. Its get returns what follows the value.

@@ -12,10 +12,15 @@ import (
 // ReplyList is Reply for a long array, of which it holds one item at a time.
 func ReplyList[T any](w http.ResponseWriter, r *http.Request, items iter.Seq[T]) error {
 	mediaType, opening, separator, closing := "application/json", "[", ",", "]\n"
-	encode := json.Marshal
-	if wantsCBOR(r) {
+	inCBOR := wantsCBOR(r)
+	if inCBOR {
 		mediaType, opening, separator, closing = codec.MediaType, "\x9f", "", "\xff" // an array of unstated length
-		encode = func(item any) ([]byte, error) { return codec.Marshal(item), nil }
+	}
+	encode := func(item T) ([]byte, error) {
+		if inCBOR {
+			return codec.Marshal(item), nil
+		}
+		return json.Marshal(item)
 	}
 	w.Header().Set("Content-Type", mediaType)
 	out, before := bufio.NewWriterSize(w, streamBuffer), ""

@@ -82,7 +82,7 @@ func (g *Group) request(ctx context.Context, address, route string, body io.Read
 	}
 	request.Header.Set("Content-Type", codec.MediaType)
 	request.Header.Set("Accept", codec.MediaType)
-	response, err := to.RoundTrip(request) //nolint:bodyclose // the caller does, or ErrorOf
+	response, err := to.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

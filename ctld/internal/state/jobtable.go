@@ -66,14 +66,19 @@ type room struct {
 }
 
 // in returns the entry's record, for which it may use r.
-func (e jobEntry) in(r *room) *Job {
+func (e jobEntry) in(r *room) *Job { return e.over(r, nil, nil) }
+
+// over is in, and may also write over the lists of an earlier record.
+func (e jobEntry) over(r *room, partitions []proto.PartitionName, args []string) *Job {
 	if e.packed == "" {
 		return e.job
 	}
 	*r = room{}
-	r.job.Spec, r.job.class = &r.spec, e.class
+	r.job.Spec, r.job.class, r.spec.Partitions, r.spec.Args = &r.spec, e.class, partitions[:0], args[:0]
 	jobCodec.Unpack(e.habit.Value().packed, &r.job)
-	jobCodec.Unpack(e.packed, &r.job)
+	if jobCodec.Unpack(e.packed, &r.job); len(r.spec.Args) == 0 {
+		r.spec.Args = nil
+	}
 	return &r.job
 }
 
@@ -117,12 +122,12 @@ func (v *View) JobsBelow(from proto.JobID) iter.Seq[*Job] {
 func (v *View) Matching(f proto.JobFilter, from proto.JobID) iter.Seq[*Job] {
 	pending := len(f.Nodes) == 0 && (len(f.States) == 0 || slices.Contains(f.States, proto.Pending))
 	return func(yield func(*Job) bool) {
-		r := new(room)
+		r, partitions, args := new(room), make([]proto.PartitionName, 4), make([]string, 32)
 		v.jobs.AscendGreaterOrEqual(jobEntry{id: from}, func(e jobEntry) bool {
 			if e.job == nil && (!pending || len(f.Users) > 0 && !slices.Contains(f.Users, e.habit.Value().owner)) {
 				return true
 			}
-			j := e.in(r)
+			j := e.over(r, partitions, args)
 			return !f.Match(&j.Job) || yield(j)
 		})
 	}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"iter"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -21,7 +22,7 @@ func mixedQueue(t *testing.T, n int) *View {
 		w.m.Schedule(w.now)
 	}
 	for range n + 1 {
-		submit("alice", proto.JobSpec{Kind: proto.ScriptJob, Name: "train"})
+		submit("alice", proto.JobSpec{Kind: proto.ScriptJob, Name: "train", Args: []string{"--fast"}})
 		submit("bob", proto.JobSpec{Kind: proto.ScriptJob, Name: "score"})
 	}
 	submit("bob", proto.JobSpec{Kind: proto.InteractiveJob})
@@ -58,14 +59,23 @@ func TestShortCutsPassOverNoJob(t *testing.T) {
 	}
 }
 
-func TestOthersDormantJobsAreNotUnpacked(t *testing.T) {
-	v := mixedQueue(t, 200)
-	allocations := testing.AllocsPerRun(3, func() {
-		for j := range v.Matching(proto.JobFilter{Users: []proto.UserName{"carol"}}, 0) {
-			t.Errorf("job %d is not hers", j.ID)
+func TestAReusedRecordKeepsNothingOfTheLast(t *testing.T) {
+	v := mixedQueue(t, 3)
+	for j := range v.Matching(proto.JobFilter{}, 0) {
+		if fresh := v.Job(j.ID); !reflect.DeepEqual(j, fresh) {
+			t.Errorf("got %+v, want %+v", j.Spec, fresh.Spec)
+		}
+	}
+}
+
+func TestAListingLeavesNoGarbageForEachJob(t *testing.T) {
+	v, listed := mixedQueue(t, 200), 0
+	allocations := testing.AllocsPerRun(1, func() {
+		for range v.Matching(proto.JobFilter{}, 0) {
+			listed++
 		}
 	})
-	if allocations > 20 {
-		t.Errorf("%g allocations", allocations)
+	if allocations > 20 || listed < 400 {
+		t.Errorf("%g allocations for %d jobs", allocations, listed)
 	}
 }

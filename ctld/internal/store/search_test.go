@@ -53,8 +53,7 @@ func TestSearchesFindWhatAFilterMatches(t *testing.T) {
 			return slices.DeleteFunc(ids(t, jobs), func(id proto.JobID) bool { return !f.Match(&all[id-1].Job) })
 		}
 		want := matching(func(yield func(*state.Job, error) bool) {
-			for i := 0; i < len(all) && yield(all[i], nil); i++ {
-			}
+			slices.Values(all)(func(j *state.Job) bool { return yield(j, nil) })
 		})
 		cursor := some().ID
 		older, newer := matching(s.CandidatesByID(f, proto.NewestFirst, cursor)), matching(s.CandidatesByID(f, proto.OldestFirst, cursor-1))
