@@ -92,7 +92,10 @@ func TestRootControllerOutlastsAFullDisk(t *testing.T) {
 	}
 	held := c.submit("--hold", "--wrap", "true")
 
-	disk.leave(30)
+	c.awaitRoom()
+	roomy, err := c.Client().Store(t.Context())
+	must(t, err)
+	disk.leave(roomy.Disk.Minimum>>20 - 2)
 	c.awaitDisk("the disk is low", func(d proto.DiskStatus) bool { return d.State == proto.DiskLow && d.Ballast > 0 })
 	refused(t, c.Try("gsub", "--wrap", "true"), "the controller's disk is nearly full")
 	contains(t, "gctl", c.Run("gctl", "show", "store"), "new work is refused")
