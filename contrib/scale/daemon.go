@@ -110,6 +110,11 @@ func (d *daemon) usage() (u usage) {
 	return u
 }
 
+// resetPeak has the kernel count the peak RSS from now on.
+func (d *daemon) resetPeak() error {
+	return os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", d.process.Pid), []byte("5"), 0)
+}
+
 // cpuOf reads the clock that clock_getcpuclockid names, which is finer than the ticks in /proc.
 func cpuOf(pid int) time.Duration {
 	var used unix.Timespec

@@ -15,8 +15,8 @@ const mostGrowth = 12
 
 // costs are those of one size of cluster.
 type costs struct {
-	pass, answered, linked, listing             time.Duration
-	rss, passMemory, restartPeak, listingMemory size
+	pass, answered, linked, listing           time.Duration
+	rss, passMemory, restartPeak, listingPeak size
 }
 
 func moreJobs(ctx context.Context, o *options, r *report) error {
@@ -49,7 +49,7 @@ func grow(r *report, listing string, at func(tenths int) (costs, error)) error {
 	compare(r, "Scheduling after a job ends", small.pass, large.pass, mostGrowth)
 	compare(r, "Memory allocated meanwhile", small.passMemory, large.passMemory, mostGrowth)
 	compare(r, listing, small.listing, large.listing, mostGrowth)
-	compare(r, "Memory that the controller allocates for it", small.listingMemory, large.listingMemory, mostGrowth)
+	compare(r, "The controller's peak RSS meanwhile", small.listingPeak, large.listingPeak, mostGrowth)
 	compare(r, "Restart, until the API answers", small.answered, large.answered, mostGrowth)
 	compare(r, "Restart, until every node is back", small.linked, large.linked, mostGrowth)
 	compare(r, "Peak RSS of the restart", small.restartPeak, large.restartPeak, mostGrowth)
@@ -72,14 +72,17 @@ func measure(ctx context.Context, o *options, name string, nodes, pending, lines
 			return err
 		}
 		k.rss = c.ctl.usage().rss
-		spent, err := c.spend(ctx, name+"-listing", func() (err error) {
+		if err := c.ctl.resetPeak(); err != nil {
+			return err
+		}
+		err := c.profiled(ctx, name+"-listing", func() (err error) {
 			k.listing, err = c.timed(ctx, o.samples, lines, listing[0], listing[1:]...)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		k.listingMemory = spent.allocated / size(o.samples)
+		k.listingPeak = c.ctl.usage().peak
 		if k.pass, k.passMemory, err = c.passes(ctx, name+"-pass"); err != nil {
 			return err
 		}

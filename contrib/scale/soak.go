@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -79,13 +80,23 @@ func (c *cluster) stopRealNodes(ctx context.Context) {
 type vitals struct {
 	usage
 	// goal is the size of heap at which it next collects, which follows what was live at the last collection.
-	goal                    size
-	goroutines, descriptors count
+	goal size
+	// descriptors leaves out the store's tables, whose number follows the history on disk.
+	goroutines, descriptors, tables count
 }
 
 func (d *daemon) vitals(ctx context.Context) (vitals, error) {
 	m, err := d.metrics(ctx)
-	return vitals{d.usage(), size(m["go_memstats_next_gc_bytes"]), count(m["go_goroutines"]), count(m["process_open_fds"])}, err
+	v := vitals{usage: d.usage(), goal: size(m["go_memstats_next_gc_bytes"]), goroutines: count(m["go_goroutines"])}
+	open, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", d.process.Pid)) // the pattern is sound
+	for _, descriptor := range open {
+		if file, _ := os.Readlink(descriptor); filepath.Ext(file) == ".sst" {
+			v.tables++
+		} else {
+			v.descriptors++
+		}
+	}
+	return v, err
 }
 
 // sampleVitals also logs each sample, to show a trend early.
@@ -124,6 +135,9 @@ func judge(r *report, program string, samples []vitals) {
 	flat(r, program+": descriptors", samples, func(v vitals) count { return v.descriptors }, 5)
 	second, last := thirds(samples, func(v vitals) size { return v.rss })
 	compare(r, program+": RSS", second, last, 0)
+	if second, last := thirds(samples, func(v vitals) count { return v.tables }); last > 0 {
+		compare(r, program+": descriptors of the store's tables", second, last, 0)
+	}
 }
 
 // flat allows a rise of a tenth or, since small figures are coarse, of slack.
