@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -130,6 +131,20 @@ func (f tunnel) expectReset(conn net.Conn) {
 	}
 }
 
+// expectRefusal allows for a reset that comes before the dial has returned.
+func (f tunnel) expectRefusal() {
+	f.t.Helper()
+	conn, err := net.Dial("tcp", f.addr)
+	if errors.Is(err, syscall.ECONNRESET) {
+		return
+	}
+	must(f.t, err)
+	defer conn.Close()
+	must(f.t, conn.SetDeadline(time.Now().Add(harness.Patience)))
+	fmt.Fprintln(conn, "echo")
+	f.expectReset(conn)
+}
+
 func TestForward(t *testing.T) {
 	c := up(t, "2", "")
 	job, other := c.submit("-N2", "--", "serve"), c.submit("-w", "n1", "--", "serve")
@@ -155,7 +170,7 @@ func TestForward(t *testing.T) {
 	_, controllers, _ := net.SplitHostPort(c.address())
 	for _, foreign := range []string{port(other, "n1"), controllers, second} {
 		f := c.forward("foreign", job, foreign)
-		f.expectReset(f.dial("echo"))
+		f.expectRefusal()
 		c.await("foreign", "none of its processes listens there")
 	}
 	refused(t, c.Try("gangway", "forward", other, first, "--node=n2"), "does not run on n2")

@@ -35,7 +35,7 @@ func TestRootATokensUserIsNotTheLaptops(t *testing.T) {
 
 	laptop.forward("own", job, own).check(s.cluster, "n1")
 	f := laptop.forward("foreign", job, foreign)
-	f.expectReset(f.dial("echo"))
+	f.expectRefusal()
 	s.await("foreign", "none of its processes listens there")
 
 	visitor.run("gcancel", "--me")
